@@ -65,6 +65,7 @@ struct sdla_invocation {
   bool silent;                          /* another process of the same job gives the result */
   struct sdla_own_kernels *own_kernels; /* these two are NULL, or from command/kernel_options.h */
   struct sdla_dumps *dumps;
+  const struct sdla_chip *chip; /* NULL, or what sdla_given_chip need not load again */
 
   /* See command/explain.h. */
   struct sdla_recorder *recorder; /* NULL unless an option needs it */

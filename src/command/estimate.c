@@ -73,9 +73,8 @@ static void summarise(sdla_text *text, const json_t *result) {
 }
 
 static sdla_status estimate_with_kernels(sdla_invocation *invocation, sdla_error *error) {
-  const sdla_chip *chip;
-  SDLA_TRY(sdla_given_chip(invocation, &chip, error));
-  if (sdla_chip_is_neuromorphic(chip)) return sdla_put_spiking(invocation, chip, error);
+  SDLA_TRY(sdla_given_chip(invocation, &invocation->chip, error));
+  if (sdla_chip_is_neuromorphic(invocation->chip)) return sdla_put_spiking(invocation, invocation->chip, error);
   return sdla_run_with_kernels(invocation, estimate, error);
 }
 

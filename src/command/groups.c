@@ -20,6 +20,7 @@ void sdla_put_known_errors(sdla_tree result, const sdla_chip *chip) {
 }
 
 sdla_status sdla_given_chip(const sdla_invocation *invocation, const sdla_chip **out, sdla_error *error) {
+  if (invocation->chip) return *out = invocation->chip, SDLA_OK;
   const sdla_option_value *settings = sdla_given(invocation, "set");
   SDLA_TRY(sdla_chip_load(invocation->arena, sdla_given(invocation, "chip")->text, settings->texts.items,
                           settings->texts.count, out, error));

@@ -143,18 +143,24 @@ const sdla_yaml *sdla_yaml_find(const sdla_yaml *mapping, const char *key) {
   return NULL;
 }
 
-sdla_status sdla_yaml_check_keys(sdla_arena *arena, const sdla_yaml *mapping, const char *const *keys,
-                                 sdla_error *error) {
+static const char *list_of(sdla_arena *arena, const char *const *keys) {
   sdla_text known = {.arena = arena};
   for (const char *const *key = keys; *key; key++) sdla_text_print(&known, "%s%s", key == keys ? "" : ", ", *key);
+  return sdla_text_string(&known);
+}
+
+sdla_status sdla_yaml_check_keys(sdla_arena *arena, const sdla_yaml *mapping, const char *const *keys,
+                                 sdla_error *error) {
   if (mapping->kind != SDLA_YAML_MAPPING)
-    return SDLA_REFUSE(error, "%s: expected a mapping of %s", mapping->place, sdla_text_string(&known));
+    return SDLA_REFUSE(error, "%s: expected a mapping of %s", mapping->place, list_of(arena, keys));
   SDLA_EACH (entry, mapping->entries) {
+    const char *const *key = keys;
+    while (*key && strcasecmp(*key, entry->key->text) != 0) key++;
+    if (*key) continue;
     sdla_suggestion suggestion = {.typed = entry->key->text};
-    for (const char *const *key = keys; *key; key++) sdla_suggestion_consider(&suggestion, *key);
-    if (!suggestion.nearest || suggestion.distance)
-      return SDLA_REFUSE(error, "%s: unknown key '%s', where the keys are %s%s", entry->key->place, entry->key->text,
-                         sdla_text_string(&known), sdla_suggestion_text(arena, &suggestion, ""));
+    for (key = keys; *key; key++) sdla_suggestion_consider(&suggestion, *key);
+    return SDLA_REFUSE(error, "%s: unknown key '%s', where the keys are %s%s", entry->key->place, entry->key->text,
+                       list_of(arena, keys), sdla_suggestion_text(arena, &suggestion, ""));
   }
   return SDLA_OK;
 }
