@@ -14,6 +14,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 option(SDLA_TESTS "Build the tests" OFF)
 option(SDLA_WERROR "Treat warnings as errors" OFF)
 option(SDLA_SANITIZE "Build with ASan and UBSan" OFF)
+option(SDLA_FUZZ "Link the fuzz targets with libFuzzer; needs clang" OFF)
 
 # Contraction would make the bits of a result depend on the compiler and the host.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla
@@ -25,6 +26,10 @@ endif()
 if(SDLA_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(SDLA_SANITIZED)
+endif()
+if(SDLA_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -7,6 +7,7 @@
 #   make test-sanitized   the same under ASan and UBSan
 #   make test-python      builds the wheel, and tests it with torch and Triton
 #   make test-extra       against real checkpoints and outside oracles; needs the Hugging Face hub
+#   make fuzz             each reader under libFuzzer for ten minutes; READERS=npl FUZZ_S=60 narrows it
 #   make bench            speed and memory against their targets; AREAS=timing runs one area
 #   make lint             formatting, static analysis and the order of the layers
 #   make format           rewrites what lint would call badly formatted
@@ -23,13 +24,15 @@ DEMO_MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 TOOLS := .venv/tools
 PYTHON := .venv/python
 ORACLES ?= .venv/oracles
+READERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_S ?= 600
 
 export CMAKE_GENERATOR ?= Ninja
 CONFIGURE = cmake --log-level=WARNING $(CMAKE_FLAGS)
 C_FILES = $(shell find $(wildcard cli cmake include src tests bench examples) -name '*.[ch]' | sort)
 TYPED_PYTHON = $(shell find $(wildcard .ci scripts tests bench) -name '*.py' ! -name 'test_*' ! -name conftest.py | sort)
 
-.PHONY: all demo package test test-python test-sanitized test-extra bench lint lint-quick lint-tidy format clean test-packages lint-packages
+.PHONY: all demo package test test-python test-sanitized test-extra fuzz bench lint lint-quick lint-tidy format clean test-packages lint-packages
 .NOTPARALLEL:
 
 all:
@@ -90,6 +93,12 @@ test-extra: test-packages $(filter .venv/%,$(ORACLES)/installed)
 	cmake --build build -j $(JOBS) --target sdla test_tokenizer
 	$(ORACLES)/bin/python -m pytest tests/extra
 
+fuzz: test-packages
+	@scripts/install-packages clang libclang-rt-dev libomp-dev llvm
+	$(CONFIGURE) -B build -DSDLA_TESTS=ON
+	cmake --build build -j $(JOBS) --target $(READERS:%=fuzz_%)
+	for reader in $(READERS); do build/tests/fuzz_$$reader $$reader every && scripts/fuzz $$reader $(FUZZ_S) || exit; done
+
 bench: all
 	@scripts/install-packages python3 time
 	cmake --build build --target host_limits host_kernels
@@ -114,4 +123,4 @@ format: lint-packages $(TOOLS)/installed
 	$(TOOLS)/bin/ruff format
 
 clean:
-	rm -rf build build-sanitized .venv
+	rm -rf build build-* .venv

@@ -1,8 +1,10 @@
 """What the black-box tests share: the built command, which $SDLA names or else is build/sdla."""
 
+import functools
 import json
 import os
 import pathlib
+import resource
 import subprocess
 from typing import Any
 
@@ -40,6 +42,27 @@ class Command:
         done = self.call(*arguments, **options)
         assert (done.returncode, done.stdout) == (2, ""), done.stderr
         return done.stderr
+
+    @functools.cached_property
+    def sanitized(self) -> bool:
+        return b"__asan_init" in self.path.read_bytes()
+
+    def caps(self, memory_mb: int = 512, cpu_s: int = 5) -> dict[str, Any]:
+        """Options for a run that is killed beyond this much CPU time, and has only this much memory to allocate."""
+
+        def limit() -> None:
+            resource.setrlimit(resource.RLIMIT_CPU, (cpu_s * (10 if self.sanitized else 1),) * 2)
+            # ASan reserves terabytes at its start.
+            if not self.sanitized:
+                resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20,) * 2)
+
+        return {"preexec_fn": limit}
+
+    def capped(self, *arguments: object, memory_mb: int = 512, cpu_s: int = 5, **options: Any) -> str:
+        """The message of a run that must be refused under those caps, and not for having met them."""
+        message = self.refused(*arguments, **self.caps(memory_mb, cpu_s), **options)
+        assert "out of memory" not in message
+        return message
 
 
 @pytest.fixture(scope="session")

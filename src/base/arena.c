@@ -10,7 +10,7 @@
 enum { ALIGNMENT = 16, FIRST_CHUNK_BYTES = 8 << 10, LARGEST_CHUNK_BYTES = 256 << 10 };
 
 /* ASan can only see overruns of what it allocated itself. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SDLA_SANITIZED
 static const bool one_chunk_each = true;
 #else
 static const bool one_chunk_each = false;
