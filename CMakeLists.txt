@@ -34,7 +34,9 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 libpcre2-8 libutf8proc libprotobuf-c zlib sqlite3)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 libpcre2-8 libutf8proc libprotobuf-c zlib)
+# Only its header is used here: the library is loaded when a sweep starts.
+pkg_check_modules(SQLITE REQUIRED sqlite3)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -67,7 +69,7 @@ add_custom_target(generated_headers DEPENDS onnx/onnx.pb-c.h)
 
 add_library(sdla_library STATIC ${library_sources} embedded_files.c onnx/onnx.pb-c.c)
 add_dependencies(sdla_library generated_headers)
-target_include_directories(sdla_library SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/onnx)
+target_include_directories(sdla_library SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/onnx ${SQLITE_INCLUDE_DIRS})
 set_target_properties(sdla_library PROPERTIES OUTPUT_NAME sdla POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(sdla_library PUBLIC include PRIVATE src)
 target_compile_definitions(sdla_library PRIVATE SDLA_VERSION="${PROJECT_VERSION}")

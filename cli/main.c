@@ -1,4 +1,5 @@
 /* The sdla command: hands its words to the library, and looks after the terminal and signals. */
+#include "heap.h"
 #include "progress_bar.h"
 #include "prompt.h"
 
@@ -76,6 +77,7 @@ static int finish(console *out, const sdla_result *result) {
 }
 
 int main(int argc, char **argv) {
+  heap_prefer_huge_pages();
   catch_once(SIGINT);
   catch_once(SIGTERM);
   catch_once(SIGPIPE);

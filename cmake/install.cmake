@@ -44,7 +44,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded when needed, so the linker does not show them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4, ca-certificates, libedit2")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4, ca-certificates, libedit2, libsqlite3-0")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS mpich)
 include(CPack)
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 16, FIRST_CHUNK_BYTES = 8 << 10, LARGEST_CHUNK_BYTES = 256 << 10 };
+enum { ALIGNMENT = 16, FIRST_CHUNK_BYTES = 8 << 10, LARGEST_CHUNK_BYTES = 256 << 10, BRIEF_BYTES = 256 };
 
 /* ASan can only see overruns of what it allocated itself. */
 #ifdef SDLA_SANITIZED
@@ -150,11 +150,45 @@ void *sdla_arena_reserve(sdla_arena *arena, size_t bytes) {
   return pages->start;
 }
 
+static const char *spell_count(size_t count, char *end) {
+  *end = '\0';
+  do *--end = (char)('0' + count % 10);
+  while ((count /= 10) > 0);
+  return end;
+}
+
+/* Most texts are names, made of %s and of counts, for which printf takes ten times as long. Gives the length, or -1
+ * for any other text and for a long one. */
+static int format_name(char *out, const char *format, va_list arguments) {
+  int length = 0;
+  for (const char *at = format; *at; at++) {
+    char digits[24];
+    const char *piece = (char[]){*at, '\0'};
+    if (*at == '%') {
+      at++;
+      int number = *at == 'd' ? va_arg(arguments, int) : -1;
+      if (number >= 0)
+        piece = spell_count((size_t)number, digits + sizeof digits - 1);
+      else if (at[0] == 'z' && *++at == 'u')
+        piece = spell_count(va_arg(arguments, size_t), digits + sizeof digits - 1);
+      else
+        piece = at[-1] == '%' && *at == 's' ? va_arg(arguments, const char *) : NULL;
+    }
+    if (!piece) return -1;
+    for (; *piece; out[length++] = *piece++)
+      if (length == BRIEF_BYTES - 1) return -1;
+  }
+  return length;
+}
+
 char *sdla_arena_format(sdla_arena *arena, const char *format, ...) {
-  char brief[256];
+  char brief[BRIEF_BYTES];
   va_list arguments;
   va_start(arguments, format);
-  int length = vsnprintf(brief, sizeof brief, format, arguments);
+  int length = format_name(brief, format, arguments);
+  va_end(arguments);
+  va_start(arguments, format);
+  if (length < 0) length = vsnprintf(brief, sizeof brief, format, arguments);
   va_end(arguments);
   if (length < 0) sdla_arena_exhausted(arena);
   char *text = sdla_arena_allocate(arena, (size_t)length + 1, 1);

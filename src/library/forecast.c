@@ -45,8 +45,10 @@ void sdla_load_copy(sdla_load *load, const sdla_path *path, const sdla_crew *cre
   double bytes_at[SDLA_LEVEL_COUNT];
   for (sdla_level level = 0; level < SDLA_LEVEL_COUNT; level++)
     bytes_at[level] = level < path->issuer ? bytes * crew->members[path->issuer] / crew->members[level] : bytes;
+#pragma GCC unroll SDLA_PART_COUNT
   for (int i = 0; i < SDLA_RESOURCE_COUNT; i++)
     load->busy_s[i] += path->of_one_byte.busy_s[i] * bytes_at[sdla_resources[i].level];
+#pragma GCC unroll SDLA_PART_COUNT
   for (int i = 0; i < SDLA_ENGINE_COUNT; i++)
     load->busy_s[SDLA_RESOURCE_COUNT + i] +=
         path->of_one_byte.busy_s[SDLA_RESOURCE_COUNT + i] * bytes_at[sdla_engines[i].level];
@@ -71,12 +73,14 @@ double sdla_load_vector(sdla_load *load, const sdla_chip *chip, sdla_vector_work
   return load_unit(load, chip, SDLA_VECTOR_UNIT, sdla_work_vector_cycles(chip, work, rows, columns));
 }
 
-void sdla_load_add(sdla_load *sum, const sdla_load *part, double times) {
+void sdla_load_add(sdla_load *restrict sum, const sdla_load *restrict part, double times) {
+#pragma GCC unroll SDLA_PART_COUNT
   for (int i = 0; i < SDLA_PART_COUNT; i++) sum->busy_s[i] += part->busy_s[i] * times;
 }
 
 double sdla_load_time_s(const sdla_load *load) {
   double longest = 0;
+#pragma GCC unroll SDLA_PART_COUNT
   for (int i = 0; i < SDLA_PART_COUNT; i++) longest = load->busy_s[i] > longest ? load->busy_s[i] : longest;
   return longest;
 }

@@ -218,7 +218,8 @@ sdla_chip_draft sdla_chip_draft_create(sdla_arena *arena) {
 
 static sdla_field *find(const sdla_chip_fields *fields, const char *key) {
   SDLA_EACH (field, fields->list)
-    if (strcasecmp(field->key, key) == 0) return field;
+    if ((*field->key | ' ') == (*key | ' ') && strcasecmp(field->key, key) == 0)
+      return field; /* first letters are quicker */
   return NULL;
 }
 

@@ -11,6 +11,10 @@ static bool is_shown(int32_t code, sdla_escaping escaping) {
 
 void sdla_escape(sdla_text *text, const char *bytes, size_t length, sdla_escaping escaping) {
   for (const char *at = bytes, *end = bytes + length; at < end;) {
+    const char *plain = at;
+    while (at < end && *at >= ' ' && *at <= '~') at++;
+    if (at > plain) sdla_text_append(text, plain, (size_t)(at - plain));
+    if (at == end) return;
     int32_t code;
     utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)at, end - at, &code);
     if (size < 1)

@@ -34,7 +34,8 @@ const char *sdla_delay_field(int delay) {
              : sdla_overheads[delay - SDLA_DELAY_OF_OVERHEAD].field;
 }
 
-static void add_each(double *sums, const double *parts, int count) {
+static inline void add_each(double *restrict sums, const double *restrict parts, int count) {
+#pragma GCC unroll 64
   for (int i = 0; i < count; i++) sums[i] += parts[i];
 }
 
