@@ -101,6 +101,7 @@ static int parse_arguments(parser *p, sdla_token function) {
   if (sdla_token_is(function, "index"))
     return sdla_term_unary(p->expression, SDLA_TERM_INDEX,
                            (int)sdla_lexer_digits(p->lexer, "an axis", 0, SDLA_LAST_AXIS));
+  if (sdla_token_is(function, "exact")) return sdla_term_make_exact(p->expression, parse_infix(p, COMPARISON));
   if (sdla_token_is(function, "bits")) {
     uint32_t bits = (uint32_t)sdla_lexer_integer(p->lexer, "a bit pattern", 0, UINT32_MAX);
     float value;
@@ -116,7 +117,7 @@ static int parse_arguments(parser *p, sdla_token function) {
     }
     return sdla_term_add(p->expression, kind, operands[0], operands[1], operands[2]);
   }
-  char known[256] = "row, index, bits";
+  char known[256] = "row, index, bits, exact";
   for (sdla_term_kind kind = 0; kind < SDLA_TERM_KIND_COUNT; kind++)
     if (sdla_term_kinds[kind].operands)
       snprintf(known + strlen(known), sizeof known - strlen(known), ", %s", sdla_term_kinds[kind].name);
@@ -259,6 +260,10 @@ void sdla_expression_print(sdla_text *text, const sdla_expression_names *names, 
     sdla_term term = expression->terms[i];
     p.spellings[i] = spell_term(&p, term);
     p.precedences[i] = infixes[term.kind].symbol ? infixes[term.kind].precedence : PRIMARY;
+    if (expression->exact >> i & 1) {
+      p.spellings[i] = sdla_arena_format(p.arena, "exact(%s)", p.spellings[i]);
+      p.precedences[i] = PRIMARY;
+    }
     if (uses[i] == 1 || (uses[i] > 1 && sdla_term_kinds[term.kind].operands == 0)) continue;
     sdla_text_print(text, " t%d = %s;", named, p.spellings[i]);
     p.spellings[i] = sdla_arena_format(p.arena, "t%d", named++);

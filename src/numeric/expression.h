@@ -65,6 +65,7 @@ typedef struct {
   uint32_t too_large; /* set, and kept, once anything is added past a limit */
   uint32_t segments;  /* if not 0, exp, tanh and erf are piecewise linear: see the non-linear unit in docs/fmct.md */
   uint64_t per_row;   /* a bit for each term */
+  uint64_t exact;     /* a bit for each term that is an integer, and a fault if FP32 rounds it */
 } sdla_expression;
 
 /* These return the term's number, and reuse an equal term. Unused operands are 0. */
@@ -84,6 +85,11 @@ static inline int sdla_term_input(sdla_expression *expression, int number) {
 }
 
 void sdla_expression_output(sdla_expression *expression, int term);
+
+static inline int sdla_term_make_exact(sdla_expression *expression, int term) {
+  expression->exact |= (uint64_t)1 << term;
+  return term;
+}
 
 static inline bool sdla_term_is_per_row(const sdla_expression *expression, int term) {
   return expression->per_row >> term & 1;

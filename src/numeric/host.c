@@ -99,8 +99,8 @@ void sdla_host_multiply(sdla_host *host, const sdla_host_product *product) {
   }
 }
 
-void sdla_host_evaluate(sdla_host *host, const sdla_expression *expression, const int64_t extents[SDLA_MAX_RANK],
-                        const sdla_view *inputs, const int64_t *scalars, const sdla_view *outputs) {
-  if (extents[0] && extents[1] && extents[2] && extents[3])
-    host->kernels->evaluate(host, expression, extents, inputs, scalars, outputs);
+double sdla_host_evaluate(sdla_host *host, const sdla_expression *expression, const int64_t extents[SDLA_MAX_RANK],
+                          const sdla_view *inputs, const int64_t *scalars, const sdla_view *outputs) {
+  if (!extents[0] || !extents[1] || !extents[2] || !extents[3]) return 0;
+  return host->kernels->evaluate(host, expression, extents, inputs, scalars, outputs);
 }

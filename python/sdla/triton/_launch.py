@@ -17,7 +17,7 @@ from .._errors import InputError
 from .._profile import unprofiled
 from .._results import Result, failure
 
-_EXACT = 1 << 24  # the vector unit holds integers up to this
+_LARGEST = (1 << 31) - 1  # memory holds integers in 32 bits
 _SIGNED = {torch.uint8: torch.int8, torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 
 
@@ -76,12 +76,12 @@ def _as_held(array: torch.Tensor) -> torch.Tensor:
     """As the library takes an array and gives it back. An empty output may hold anything, so integers saturate."""
     if array.is_floating_point():
         return array.float()
-    return _with_sign(array).long().clamp(-(1 << 31), (1 << 31) - 1).int()
+    return _with_sign(array).long().clamp(-_LARGEST - 1, _LARGEST).int()
 
 
-def _warn_if_inexact(name: str, integers: torch.Tensor) -> None:
-    if integers.numel() and integers.long().abs().max() > _EXACT:
-        message = f"{name} has integers above 2^24: arithmetic on blocks rounds those, and memory holds 32 bits"
+def _warn_if_saturated(name: str, array: torch.Tensor, held: torch.Tensor) -> None:
+    if array.element_size() > held.element_size() and (held.long().abs() >= _LARGEST).any():
+        message = f"{name} has integers of more than 32 bits, which saturate in the chip's memory"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
@@ -90,7 +90,7 @@ def _write_back(name: str, array: torch.Tensor, values: torch.Tensor) -> None:
         array.copy_(values)
         return
     changed = values != _as_held(array)
-    _warn_if_inexact(name, values[changed])
+    _warn_if_saturated(name, array, values[changed])
     _with_sign(array)[changed] = values[changed].to(_with_sign(array).dtype)
 
 
@@ -168,4 +168,4 @@ class Launch:
                 if name in outputs:
                     _write_back(name, array, torch.from_numpy(numpy.load(outputs[name])))
                 elif self._has_values and not array.is_floating_point():
-                    _warn_if_inexact(name, _as_held(array))
+                    _warn_if_saturated(name, array, _as_held(array))

@@ -120,8 +120,8 @@ static ttir_value without_sign(ttir_lowering *self, ttir_value value) {
   bool never = negative.base == SDLA_ZERO;
   TTIR_EACH_AXIS(axis) never |= negative.axes[axis].bounded && negative.axes[axis].high == SDLA_ZERO;
   if (never) return value;
-  return ttir_select(self, negative,
-                     ttir_add(self, value, number(self, &value, (int64_t)1 << sdla_min(value.type.bits, 62))), value);
+  ttir_value whole = number(self, &value, (int64_t)1 << sdla_min(value.type.bits, 62));
+  return ttir_add(self, value, ttir_select(self, negative, whole, number(self, &value, 0)));
 }
 
 enum { ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, MINIMUM, MAXIMUM, AND, OR, XOR, LEFT, RIGHT, UNSIGNED = 16 };
@@ -271,7 +271,7 @@ static void lower_cast(ttir_lowering *self, int is_unsigned) {
            sdla_formats[from.type.format].element.bits < sdla_formats[to.type.format].element.bits)
     ttir_result(self, 0, ttir_of_node(to.type, ttir_node_of(self, &from)));
   else
-    ttir_result(self, 0, ttir_of_node(to.type, ttir_rounded(self, ttir_node_of(self, &from), to.type.format)));
+    ttir_result(self, 0, ttir_of_node(to.type, ttir_rounded(self, ttir_nearest_node_of(self, &from), to.type.format)));
 }
 
 static int width_of(const sdla_ttir_type *type) {

@@ -17,12 +17,10 @@ static ttir_node *apply(ttir_lowering *self, const update *change) {
   ttir_node *old = ttir_node_of(self, &loaded), *next = change->value;
   if (change->kind == COMPARE_AND_SWAP)
     next = ttir_term(self, SDLA_TERM_SELECT, ttir_binary(self, SDLA_TERM_EQUAL, old, change->expected), next, old);
+  else if (change->kind == ADD)
+    next = (loaded.type.bits ? ttir_exact : ttir_binary)(self, SDLA_TERM_ADD, old, next);
   else if (change->kind != EXCHANGE)
-    next = ttir_binary(self,
-                       change->kind == ADD       ? SDLA_TERM_ADD
-                       : change->kind == MAXIMUM ? SDLA_TERM_MAX
-                                                 : SDLA_TERM_MIN,
-                       old, next);
+    next = ttir_binary(self, change->kind == MAXIMUM ? SDLA_TERM_MAX : SDLA_TERM_MIN, old, next);
   ttir_store(self, change->address, change->mask, next);
   return old;
 }

@@ -23,7 +23,8 @@ static ttir_node *declare(ttir_lowering *self, const int64_t *shape, const int *
                           sdla_format format, int64_t stages) {
   if (self->ir->tensors.count == SDLA_MAX_TENSORS)
     ttir_refuse(self, "the kernel needs more than %d buffers; unroll less", SDLA_MAX_TENSORS);
-  ttir_node buffer = {SDLA_TERM_INPUT, .shape = {1, 1, 1, 1}, .format = format, .places = {-1, -1, -1, -1}};
+  ttir_node buffer = {SDLA_TERM_INPUT, .shape = {1, 1, 1, 1}, .exact = format == SDLA_INT32, .format = format,
+                      .places = {-1, -1, -1, -1}};
   int64_t extents[SDLA_MAX_RANK];
   for (int i = 0; i < count; i++) {
     extents[i] = axes[i] < 0 ? 1 : shape[axes[i]];
@@ -93,9 +94,11 @@ static ttir_node *transposed(ttir_lowering *self, const ttir_node *buffer) {
   ttir_node *turned = declare(self, buffer->shape, axes, count, direct ? SDLA_TILE_SRAM : SDLA_CLUSTER_SRAM,
                               buffer->format, self->other_stages);
   sdla_ir_copy(self->ir, ttir_box(self, turned, axes, count, NULL), from)->transposed = true;
+  turned->exact = buffer->exact;
   if (direct) return turned;
   ttir_node *back = declare(self, buffer->shape, axes, count, SDLA_TILE_SRAM, buffer->format, self->other_stages);
   sdla_ir_copy(self->ir, ttir_box(self, back, axes, count, NULL), ttir_box(self, turned, axes, count, NULL));
+  back->exact = buffer->exact;
   return back;
 }
 
@@ -129,6 +132,7 @@ static void move(ttir_lowering *self, const ttir_node *to, const ttir_node *from
   int axes[SDLA_MAX_RANK], count = ttir_long_axes(from->shape, axes);
   sdla_expression identity = {0};
   sdla_expression_output(&identity, sdla_term_input(&identity, 0));
+  identity.exact = from->exact;
   sdla_operand output = ttir_box(self, to, axes, count, NULL), input = ttir_box(self, from, axes, count, NULL);
   sdla_ir_vector(self->ir, &identity, &output, &input, NULL);
 }
@@ -166,9 +170,10 @@ static int add_terms(ttir_lowering *self, vector *instruction, ttir_node *node) 
   int operands[3];
   for (int i = 0; i < 3; i++) operands[i] = add_terms(self, instruction, node->operands[i]);
   node->walk = instruction->walk;
-  return node->term = node->operands[0]
-                          ? sdla_term_add(&instruction->expression, node->kind, operands[0], operands[1], operands[2])
-                          : add_leaf(self, instruction, node);
+  node->term = node->operands[0]
+                   ? sdla_term_add(&instruction->expression, node->kind, operands[0], operands[1], operands[2])
+                   : add_leaf(self, instruction, node);
+  return node->exact ? sdla_term_make_exact(&instruction->expression, node->term) : node->term;
 }
 
 static void issue(ttir_lowering *self, vector *instruction, sdla_operand output, int term) {
@@ -184,7 +189,8 @@ void ttir_write(ttir_lowering *self, const ttir_node *buffer, ttir_node *node, c
   issue(self, &instruction, ttir_box(self, buffer, instruction.axes, instruction.rank, ranges), term);
 }
 
-ttir_node *ttir_reduce_rows(ttir_lowering *self, ttir_node *node, const int64_t *shape, sdla_term_kind kind) {
+ttir_node *ttir_reduce_rows(ttir_lowering *self, ttir_node *node, const int64_t *shape, sdla_term_kind kind,
+                            bool exact) {
   if (node->kind == TTIR_ROUNDED) node = ttir_held(self, node);
   vector instruction = {.walk = ++self->walks};
   instruction.rank = ttir_long_axes(shape, instruction.axes);
@@ -196,12 +202,13 @@ ttir_node *ttir_reduce_rows(ttir_lowering *self, ttir_node *node, const int64_t 
     has_length |= instruction.expression.terms[i].kind == SDLA_TERM_INPUT;
   if (!has_length) {
     self->ir->block->count = statements;
-    return ttir_reduce_rows(self, ttir_spread(self, node, shape, SDLA_FP32), shape, kind);
+    return ttir_reduce_rows(self, ttir_spread(self, node, shape, SDLA_FP32), shape, kind, exact);
   }
   int64_t rows[SDLA_MAX_RANK] = {shape[0], shape[1], shape[2], 1};
   ttir_node *result = declare(self, rows, instruction.axes, instruction.rank, SDLA_TILE_SRAM, SDLA_FP32, 1);
-  issue(self, &instruction, ttir_box(self, result, instruction.axes, instruction.rank, NULL),
-        sdla_term_unary(&instruction.expression, kind, term));
+  term = sdla_term_unary(&instruction.expression, kind, term);
+  if (exact) sdla_term_make_exact(&instruction.expression, term);
+  issue(self, &instruction, ttir_box(self, result, instruction.axes, instruction.rank, NULL), term);
   return result;
 }
 
@@ -215,7 +222,9 @@ ttir_node *ttir_held(ttir_lowering *self, ttir_node *node) {
 
 ttir_node *ttir_spread(ttir_lowering *self, ttir_node *node, const int64_t *shape, sdla_format format) {
   bool whole = node->kind == SDLA_TERM_INPUT && memcmp(node->shape, shape, sizeof node->shape) == 0;
-  if (whole && !is_in_order(node)) return transposed(self, node);
+  if (whole && !is_in_order(node)) node = transposed(self, node);
+  /* The sums of a dot could otherwise leave by DMA, unchecked. */
+  if (whole && node->exact && node->format != SDLA_INT32) move(self, node, node);
   if (whole && (!ttir_is_uniform(node) || node->places[SDLA_LAST_AXIS] >= 0)) return node;
   ttir_node *buffer = ttir_buffer(self, shape, format, TTIR_PLAIN, self->other_stages);
   ttir_write(self, buffer, node, NULL);

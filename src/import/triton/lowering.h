@@ -24,6 +24,7 @@ struct ttir_node {
   sdla_term_kind kind;
   ttir_node *operands[3];
   int64_t shape[SDLA_MAX_RANK]; /* 1 along an axis on which it does not depend */
+  bool exact;                   /* an integer that could be too large for FP32, which is then a fault */
   float constant;
   sdla_integer scalar;
   int axis;           /* of an index */
@@ -166,6 +167,10 @@ static inline ttir_node *ttir_binary(ttir_lowering *self, sdla_term_kind kind, t
 static inline ttir_node *ttir_by(ttir_lowering *self, sdla_term_kind kind, ttir_node *a, float constant) {
   return ttir_binary(self, kind, a, ttir_constant(self, constant));
 }
+/* Arithmetic on integers. */
+ttir_node *ttir_exact(ttir_lowering *self, sdla_term_kind kind, ttir_node *a, ttir_node *b);
+/* For a use that lets the node's last step round. */
+ttir_node *ttir_inexact(ttir_lowering *self, const ttir_node *node);
 ttir_node *ttir_rounded(ttir_lowering *self, ttir_node *node, sdla_format format);
 /* Towards zero, and downwards. */
 ttir_node *ttir_truncated(ttir_lowering *self, ttir_node *node);
@@ -197,7 +202,8 @@ sdla_operand ttir_box(ttir_lowering *self, const ttir_node *buffer, const int *a
 /* One vector instruction. Ranges, which may be NULL, are for a node that is uniform. */
 void ttir_write(ttir_lowering *self, const ttir_node *buffer, ttir_node *node, const sdla_range *ranges);
 /* By a sum or a maximum over the last axis. */
-ttir_node *ttir_reduce_rows(ttir_lowering *self, ttir_node *node, const int64_t *shape, sdla_term_kind kind);
+ttir_node *ttir_reduce_rows(ttir_lowering *self, ttir_node *node, const int64_t *shape, sdla_term_kind kind,
+                            bool exact);
 /* The node as a buffer. */
 ttir_node *ttir_held(ttir_lowering *self, ttir_node *node);
 /* As a buffer of this very shape, with its axes in order. If one must be made, it has the format. */
@@ -213,6 +219,8 @@ static inline bool ttir_is_mask(const ttir_value *value) { return value->type.bi
 bool ttir_is_scalar(const ttir_value *value);
 /* The whole value, on the vector unit. */
 ttir_node *ttir_node_of(ttir_lowering *self, const ttir_value *value);
+/* The same, for a use that lets its base and its last sum round. */
+ttir_node *ttir_nearest_node_of(ttir_lowering *self, const ttir_value *value);
 /* A value that is the same everywhere, on the control processor. */
 sdla_integer ttir_integer_of(ttir_lowering *self, const ttir_value *value);
 /* These give the type of a. */

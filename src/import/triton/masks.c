@@ -1,6 +1,8 @@
 /* Comparisons and logic, which keep their results boxes where they can. */
 #include "import/triton/lowering.h"
 
+#include <math.h>
+
 static sdla_ttir_type mask_type(sdla_ttir_type type) {
   type.format = SDLA_BF16;
   type.bits = 1;
@@ -43,21 +45,41 @@ static ttir_value where_negative(ttir_lowering *self, const ttir_value *value, i
   return mask;
 }
 
+/* Then they cannot change the sign of a base that is large enough to round. */
+static bool has_small_steps(const ttir_lowering *self, const ttir_value *value) {
+  double reach = 0;
+  TTIR_EACH_AXIS(axis) {
+    sdla_integer_node stride = ttir_bounds(self, value->axes[axis].stride);
+    reach += fmax(-(double)stride.low, (double)stride.high) *
+             (double)sdla_max(value->type.shape[axis], value->axes[axis].modulus);
+  }
+  return reach < TTIR_EXACT;
+}
+
 /* Integers are compared by their difference, whose large and common parts cancel on the control processor. */
 static ttir_value compare(ttir_lowering *self, sdla_term_kind kind, ttir_value a, ttir_value b) {
   sdla_ttir_type type = mask_type(a.type);
   if (a.node || b.node || ttir_is_mask(&a)) {
     if (ttir_is_scalar(&a) && ttir_is_scalar(&b))
       return ttir_integer(type, ttir_apply(self, kind == SDLA_TERM_LESS ? SDLA_LESS : SDLA_EQUAL, a.base, b.base));
-    ttir_node *left = ttir_node_of(self, &a);
-    return ttir_of_node(type, ttir_binary(self, kind, left, ttir_node_of(self, &b)));
+    ttir_node *sides[] = {ttir_node_of(self, &a), NULL};
+    sides[1] = ttir_node_of(self, &b);
+    /* A scalar may round, so long as the answer stays the same. */
+    bool rounds = false;
+    for (int i = 0; i < SDLA_COUNT(sides); i++) {
+      if (sides[i]->kind != SDLA_TERM_SCALAR || !sides[i]->exact) continue;
+      sides[i] = ttir_inexact(self, sides[i]);
+      rounds = true;
+    }
+    return ttir_of_node(type, (rounds ? ttir_exact : ttir_binary)(self, kind, sides[0], sides[1]));
   }
   ttir_value difference = ttir_subtract(self, a, b);
   if (ttir_is_scalar(&difference))
     return ttir_integer(type, ttir_with(self, kind == SDLA_TERM_LESS ? SDLA_LESS : SDLA_EQUAL, difference.base, 0));
   int axis = only_axis(self, &difference);
   if (axis >= 0 && kind == SDLA_TERM_LESS) return where_negative(self, &difference, axis);
-  return ttir_of_node(type, ttir_by(self, kind, ttir_node_of(self, &difference), 0));
+  ttir_node *node = (has_small_steps(self, &difference) ? ttir_nearest_node_of : ttir_node_of)(self, &difference);
+  return ttir_of_node(type, ttir_by(self, kind, node, 0));
 }
 
 ttir_value ttir_less(ttir_lowering *self, ttir_value a, ttir_value b) { return compare(self, SDLA_TERM_LESS, a, b); }

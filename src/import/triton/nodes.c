@@ -17,8 +17,13 @@ ttir_node *ttir_constant(ttir_lowering *self, float constant) {
 }
 
 ttir_node *ttir_scalar(ttir_lowering *self, sdla_integer integer) {
-  if (ttir_is_constant(self, integer)) return ttir_constant(self, (float)ttir_bounds(self, integer).low);
-  return create(self, (ttir_node){SDLA_TERM_SCALAR, .scalar = integer});
+  sdla_integer_node bounds = ttir_bounds(self, integer);
+  float nearest = (float)bounds.low;
+  /* The largest integer of 64 bits can only be meant as an infinity. */
+  if (ttir_is_constant(self, integer) && (nearest < 0x1p63F ? (int64_t)nearest == bounds.low : bounds.low == INT64_MAX))
+    return ttir_constant(self, nearest);
+  return create(self, (ttir_node){SDLA_TERM_SCALAR, .scalar = integer,
+                                  .exact = bounds.low < -TTIR_EXACT || bounds.high > TTIR_EXACT});
 }
 
 ttir_node *ttir_index(ttir_lowering *self, int axis, int64_t extent) {
@@ -81,6 +86,18 @@ ttir_node *ttir_term(ttir_lowering *self, sdla_term_kind kind, ttir_node *a, tti
     operands[largest] = ttir_held(self, operands[largest]);
   }
   return node;
+}
+
+ttir_node *ttir_exact(ttir_lowering *self, sdla_term_kind kind, ttir_node *a, ttir_node *b) {
+  ttir_node *node = ttir_binary(self, kind, a, b);
+  node->exact |= node->kind == kind; /* a product with 1 is its other operand */
+  return node;
+}
+
+ttir_node *ttir_inexact(ttir_lowering *self, const ttir_node *node) {
+  ttir_node *copy = create(self, *node);
+  copy->exact = false;
+  return copy;
 }
 
 ttir_node *ttir_rounded(ttir_lowering *self, ttir_node *node, sdla_format format) {

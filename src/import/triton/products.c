@@ -60,6 +60,8 @@ static void multiply(ttir_lowering *self, const ttir_value *a, const ttir_value 
     boxes[i] = ttir_box(self, ttir_slice(self, matrices[i], 1, batch, 1), matrix_axes, 2, NULL);
   sdla_ir_matmul(self->ir, boxes[0], boxes[1], boxes[2], from_zero ? SDLA_ZERO : SDLA_ONE)->transposed = !turned;
   sdla_ir_end(self->ir);
+  /* Each product of two bytes is at most 2^14. */
+  sums->exact = c.type.bits && !(from_zero && a->type.shape[COLUMNS] <= TTIR_EXACT >> 14);
   ttir_value result = ttir_of_node(c.type, c.type.bits ? sums : ttir_rounded(self, sums, c.type.format));
   result.owned = true;
   ttir_result(self, 0, result);

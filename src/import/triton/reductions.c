@@ -64,7 +64,8 @@ static ttir_node *reduce_along(ttir_lowering *self, const ttir_value *block, int
   if (kind == SDLA_TERM_MIN) node = ttir_unary(self, SDLA_TERM_NEGATE, node);
   ttir_value turned = ttir_rearranged(self, ttir_of_node(block->type, node), to, SDLA_MAX_RANK);
   node = ttir_reduce_rows(self, turned.node, turned.type.shape,
-                          kind == SDLA_TERM_ADD ? SDLA_TERM_ROW_SUM : SDLA_TERM_ROW_MAX);
+                          kind == SDLA_TERM_ADD ? SDLA_TERM_ROW_SUM : SDLA_TERM_ROW_MAX,
+                          block->type.bits && kind == SDLA_TERM_ADD);
   if (kind == SDLA_TERM_MIN) node = ttir_unary(self, SDLA_TERM_NEGATE, node);
   node = ttir_moved(self, node, back);
   return block->type.bits ? node : ttir_rounded(self, node, block->type.format);

@@ -121,6 +121,8 @@ static ttir_node *list_indices(ttir_lowering *self, ttir_value *address, ttir_va
                  listed.scale <= MOST_STRIDE && count / listed.scale <= TTIR_EXACT;
   if (!by_rows) address->base = SDLA_ZERO, address->scale = 1;
   ttir_node *node = by_rows ? listed.node : ttir_node_of(self, &listed);
+  /* An index that is large enough to round is outside the array, which is a fault unless the mask leaves it out. */
+  if (node->exact) node = ttir_inexact(self, node);
   if (!ttir_is_scalar(&mask) || mask.base != SDLA_ONE)
     node = ttir_term(self, SDLA_TERM_SELECT, ttir_node_of(self, &mask), node,
                      ttir_constant(self, (float)SDLA_SKIPPED_INDEX));

@@ -37,11 +37,12 @@ static ttir_node *node_of_mask(ttir_lowering *self, const ttir_value *mask) {
 }
 
 static ttir_node *plus(ttir_lowering *self, ttir_node *sum, ttir_node *part) {
-  return sum ? ttir_binary(self, SDLA_TERM_ADD, sum, part) : part;
+  return sum ? ttir_exact(self, SDLA_TERM_ADD, sum, part) : part;
 }
 
 static ttir_node *scaled_node(ttir_lowering *self, const ttir_value *value) {
-  return value->scale == 1 ? value->node : ttir_by(self, SDLA_TERM_MULTIPLY, value->node, (float)value->scale);
+  if (value->scale == 1) return value->node;
+  return ttir_exact(self, SDLA_TERM_MULTIPLY, value->node, ttir_scalar(self, sdla_ir_constant(self->ir, value->scale)));
 }
 
 ttir_node *ttir_node_of(ttir_lowering *self, const ttir_value *value) {
@@ -61,13 +62,23 @@ ttir_node *ttir_node_of(ttir_lowering *self, const ttir_value *value) {
     if (along->stride == SDLA_ZERO) continue;
     ttir_node *index = ttir_index(self, axis, value->type.shape[axis]);
     if (along->modulus) {
-      index = ttir_binary(self, SDLA_TERM_ADD, index, ttir_scalar(self, along->start));
-      index = ttir_term(self, SDLA_TERM_SELECT, ttir_by(self, SDLA_TERM_LESS, index, (float)along->modulus), index,
-                        ttir_by(self, SDLA_TERM_SUBTRACT, index, (float)along->modulus));
+      sdla_integer modulus = sdla_ir_constant(self->ir, along->modulus);
+      index = plus(self, index, ttir_scalar(self, along->start));
+      index = ttir_term(self, SDLA_TERM_SELECT, ttir_binary(self, SDLA_TERM_LESS, index, ttir_scalar(self, modulus)),
+                        index, ttir_binary(self, SDLA_TERM_SUBTRACT, index, ttir_scalar(self, modulus)));
     }
-    sum = plus(self, sum, ttir_binary(self, SDLA_TERM_MULTIPLY, index, ttir_scalar(self, along->stride)));
+    sum = plus(self, sum, ttir_exact(self, SDLA_TERM_MULTIPLY, index, ttir_scalar(self, along->stride)));
   }
   return sum && value->base == SDLA_ZERO ? sum : plus(self, sum, ttir_scalar(self, value->base));
+}
+
+ttir_node *ttir_nearest_node_of(ttir_lowering *self, const ttir_value *value) {
+  ttir_node *node = ttir_node_of(self, value);
+  if (!node->exact) return node;
+  node = ttir_inexact(self, node);
+  if (!value->node && node->kind == SDLA_TERM_ADD && node->operands[1]->kind == SDLA_TERM_SCALAR)
+    node->operands[1] = ttir_inexact(self, node->operands[1]);
+  return node;
 }
 
 sdla_integer ttir_integer_of(ttir_lowering *self, const ttir_value *value) {
@@ -88,7 +99,7 @@ sdla_integer ttir_integer_of(ttir_lowering *self, const ttir_value *value) {
 
 static ttir_value on_vector_unit(ttir_lowering *self, sdla_term_kind kind, const ttir_value *a, const ttir_value *b) {
   ttir_node *left = ttir_node_of(self, a), *right = ttir_node_of(self, b);
-  return like(a, SDLA_ZERO, ttir_binary(self, kind, left, right));
+  return like(a, SDLA_ZERO, ttir_exact(self, kind, left, right));
 }
 
 ttir_value ttir_add(ttir_lowering *self, ttir_value a, ttir_value b) {
@@ -103,7 +114,7 @@ ttir_value ttir_add(ttir_lowering *self, ttir_value a, ttir_value b) {
   }
   if (a.node && b.node) {
     ttir_node *left = scaled_node(self, &a);
-    sum.node = ttir_binary(self, SDLA_TERM_ADD, left, scaled_node(self, &b));
+    sum.node = plus(self, left, scaled_node(self, &b));
   } else if (sum.node) {
     sum.scale = a.node ? a.scale : b.scale;
   }
@@ -119,7 +130,7 @@ static ttir_value times(ttir_lowering *self, const ttir_value *a, sdla_integer f
   }
   if (a->node && !(ttir_is_constant(self, factor) &&
                    !__builtin_mul_overflow(a->scale, ttir_bounds(self, factor).low, &product.scale))) {
-    product.node = ttir_binary(self, SDLA_TERM_MULTIPLY, scaled_node(self, a), ttir_scalar(self, factor));
+    product.node = ttir_exact(self, SDLA_TERM_MULTIPLY, scaled_node(self, a), ttir_scalar(self, factor));
     product.scale = 1;
   }
   return product;

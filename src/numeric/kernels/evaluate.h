@@ -2,28 +2,10 @@
  * an operation is shared by hundreds of values and the terms stay in the first-level cache. */
 #pragma once
 
-#include "numeric/kernels/convert.h"
+#include "numeric/kernels/exact.h"
 #include "numeric/kernels/functions.h"
 
 #include <assert.h>
-
-/* A term's values over a tile. With a pitch of 0 all rows are alike. With a step of 0 a row is one value, repeated to
- * fill a vector. */
-typedef struct {
-  float *values;
-  int32_t pitch, step;
-} term_tile;
-
-typedef struct {
-  const sdla_expression *expression;
-  const sdla_view *inputs, *outputs;
-  const int64_t *scalars;
-  int64_t start[SDLA_MAX_RANK], rows, columns;
-  int row_axis; /* along which the tile's rows lie */
-  bool ends_rows;
-  float *free_space;
-  term_tile terms[SDLA_MAX_TERMS];
-} evaluation;
 
 INLINE floats operate(sdla_term_kind kind, floats a, floats b, floats c) {
   switch (kind) {
@@ -56,9 +38,6 @@ INLINE term_tile new_tile(evaluation *run, bool rows_differ, bool columns_differ
   return tile;
 }
 
-INLINE int64_t rows_of(const evaluation *run, term_tile tile) { return tile.pitch ? run->rows : 1; }
-INLINE int64_t columns_of(const evaluation *run, term_tile tile) { return tile.step ? run->columns : 1; }
-INLINE float *row_of(term_tile tile, int64_t row) { return tile.values + row * tile.pitch; }
 INLINE floats load_term(term_tile tile, int64_t row, int64_t at) { return load(row_of(tile, row) + (at & -tile.step)); }
 
 INLINE term_tile apply(evaluation *run, sdla_term term, sdla_term_kind kind, int operands) {
@@ -152,21 +131,6 @@ static inline term_tile index_along(evaluation *run, int axis) {
   return result;
 }
 
-/* The part of a view under the tile; an axis that is broadcast has one row or column. */
-INLINE sdla_matrix window_on(const evaluation *run, const sdla_view *view) {
-  int64_t offset = view->offset;
-  UNROLLED for (int axis = 0; axis < SDLA_MAX_RANK; axis++) {
-    if (view->extents[axis] > 1) offset += run->start[axis] * view->strides[axis];
-  }
-  bool has_columns = view->extents[SDLA_LAST_AXIS] > 1;
-  return (sdla_matrix){.array = view->array,
-                       .offset = offset,
-                       .rows = view->extents[run->row_axis] > 1 ? run->rows : 1,
-                       .columns = has_columns ? run->columns : 1,
-                       .row_stride = view->strides[run->row_axis],
-                       .column_stride = has_columns ? view->strides[SDLA_LAST_AXIS] : 1};
-}
-
 /* An input that is also an output's term is copied, since another output may overwrite it first. */
 INLINE bool can_stay_in_place(const evaluation *run, const sdla_matrix *window, int number) {
   if (window->array.format != SDLA_FP32 || window->column_stride != 1 || window->columns % SDLA_WIDEST_LANES ||
@@ -238,12 +202,14 @@ INLINE term_tile compute_term(evaluation *run, int number) {
   }
 }
 
-static inline void evaluate_tile(evaluation *run, float *scratch) {
+static inline double evaluate_tile(evaluation *run, float *scratch) {
   const sdla_expression *expression = run->expression;
   run->free_space = scratch;
   for (int i = 0; i < expression->term_count; i++) run->terms[i] = compute_term(run, i);
+  double loss = expression->exact ? first_loss(run) : 0;
   for (int i = 0; i < expression->output_count; i++)
     write_output(run, &run->outputs[i], run->terms[expression->outputs[i]]);
+  return loss;
 }
 
 /* Moves to the next tile, and says whether there is one. */
@@ -256,8 +222,8 @@ INLINE bool advance(evaluation *run, const int64_t extents[SDLA_MAX_RANK]) {
   return false;
 }
 
-static inline void evaluate(sdla_host *host, const sdla_expression *expression, const int64_t extents[SDLA_MAX_RANK],
-                            const sdla_view *inputs, const int64_t *scalars, const sdla_view *outputs) {
+static inline double evaluate(sdla_host *host, const sdla_expression *expression, const int64_t extents[SDLA_MAX_RANK],
+                              const sdla_view *inputs, const int64_t *scalars, const sdla_view *outputs) {
   int64_t columns = extents[SDLA_LAST_AXIS];
   if (columns > SDLA_TILE_VALUES && !sdla_expression_crosses_columns(expression)) columns = SDLA_TILE_VALUES;
   assert(columns <= host->longest_row);
@@ -267,10 +233,12 @@ static inline void evaluate(sdla_host *host, const sdla_expression *expression, 
   run.expression = expression, run.inputs = inputs, run.outputs = outputs, run.scalars = scalars;
   run.row_axis = extents[2] > 1 ? 2 : extents[1] > 1;
   memset(run.start, 0, sizeof run.start);
+  double loss;
   do {
     run.rows = sdla_min(rows, extents[run.row_axis] - run.start[run.row_axis]);
     run.columns = sdla_min(columns, extents[SDLA_LAST_AXIS] - run.start[SDLA_LAST_AXIS]);
     run.ends_rows = run.start[SDLA_LAST_AXIS] + run.columns == extents[SDLA_LAST_AXIS];
-    evaluate_tile(&run, host->terms);
-  } while (advance(&run, extents));
+    loss = evaluate_tile(&run, host->terms);
+  } while (loss == 0 && advance(&run, extents));
+  return loss;
 }

@@ -32,8 +32,8 @@ typedef struct {
   /* Both sides are padded in rows as well as in columns. */
   void (*transpose)(sdla_rows to, sdla_rows from, int64_t from_rows, int64_t from_columns);
   void (*multiply)(sdla_host *host, const sdla_matrix_product *product);
-  void (*evaluate)(sdla_host *host, const sdla_expression *expression, const int64_t extents[SDLA_MAX_RANK],
-                   const sdla_view *inputs, const int64_t *scalars, const sdla_view *outputs);
+  double (*evaluate)(sdla_host *host, const sdla_expression *expression, const int64_t extents[SDLA_MAX_RANK],
+                     const sdla_view *inputs, const int64_t *scalars, const sdla_view *outputs);
 } sdla_kernels;
 
 extern const sdla_kernels sdla_kernels_plain, sdla_kernels_avx2, sdla_kernels_avx512;

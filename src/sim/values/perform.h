@@ -10,10 +10,11 @@ typedef struct {
   int64_t offset;
 } sdla_bound;
 
-/* An index of a gather or a scatter that lies outside its operand. */
+/* An index of a gather or a scatter that lies outside its operand, or an integer that an expression lost. */
 typedef struct {
   const sdla_action *action; /* NULL if there is none */
   int64_t position, index, limit;
+  double lost;
 } sdla_bad_index;
 
 void sdla_findings_add_bad_index(sdla_arena *arena, sdla_findings *findings, const sdla_kernel *kernel,
