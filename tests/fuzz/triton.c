@@ -1,0 +1,8 @@
+/* Triton IR with the record of its launch, read and lowered. */
+#include "fuzz/program.h"
+
+const char fuzz_file_name[] = "kernel.ttir";
+
+sdla_status fuzz_read(sdla_arena *arena, const char *path, sdla_error *error) {
+  return fuzz_program(arena, path, false, error);
+}
