@@ -80,7 +80,9 @@ int main(int argc, char **argv) {
   heap_prefer_huge_pages();
   catch_once(SIGINT);
   catch_once(SIGTERM);
+  catch_once(SIGHUP);
   catch_once(SIGPIPE);
+  signal(SIGXFSZ, SIG_IGN); /* so that a limit on files' sizes is reported as a full disk is */
   console out = {.bar = progress_bar_create()};
   sdla_request *request = sdla_request_from_words(argc - 1, (const char *const *)argv + 1);
   sdla_request_on_text(request, on_text, &out);

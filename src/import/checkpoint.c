@@ -7,7 +7,7 @@
 #define SINGLE_FILE "model.safetensors"
 #define INDEX_FILE "model.safetensors.index.json"
 
-enum { MAX_INDEX_BYTES = 64 << 20 };
+enum { MAX_INDEX_BYTES = 64 << 20, MAX_SHARDS = 1 << 14 };
 
 const char *sdla_tensor_short_name(const char *name) {
   static const char *const prefixes[] = {"model.", "transformer.", "language_model."};
@@ -55,6 +55,8 @@ static sdla_status list_shards(sdla_arena *arena, json_t *weight_map, json_t **s
     if (!is_plain_file_name(file))
       return SDLA_REFUSE(error, "weight_map: tensor %.200s must name a file in the index's own folder", tensor);
     if (json_object_set(*shards, json_string_value(file), json_null())) sdla_arena_exhausted(arena);
+    if (json_object_size(*shards) > MAX_SHARDS)
+      return SDLA_REFUSE(error, "weight_map names more than the limit of %d files", MAX_SHARDS);
   }
   return SDLA_OK;
 }

@@ -231,6 +231,13 @@ static sdla_status link_blob(sdla_hub_model *model, const char *file, const char
   return SDLA_FAIL(error, SDLA_IO_FAILED, "cannot create %s: %s", path, strerror(errno));
 }
 
+/* No reader would take more text. */
+static int64_t most_bytes_of(const char *file) {
+  const char *extension = strrchr(file, '.');
+  bool is_text = extension && (strcmp(extension, ".json") == 0 || strcmp(extension, ".jinja") == 0);
+  return is_text ? (int64_t)256 << 20 : (int64_t)4 << 40;
+}
+
 static sdla_status download(sdla_hub_model *model, const char *file, const sdla_http_reply *reply, sdla_error *error) {
   const char *etag = reply->linked_etag[0] ? reply->linked_etag : reply->etag;
   const int64_t bytes = reply->linked_bytes >= 0 ? reply->linked_bytes : reply->content_bytes;
@@ -238,6 +245,9 @@ static sdla_status download(sdla_hub_model *model, const char *file, const sdla_
     return SDLA_FAIL(error, SDLA_IO_FAILED,
                      "%s did not answer with the file's etag and size, as a hub does; check HF_ENDPOINT and any proxy",
                      model->settings.endpoint);
+  if (bytes > most_bytes_of(file))
+    return SDLA_REFUSE(error, "%s says that it has %lld bytes, and the limit for this kind of file is %lld",
+                       model->settings.endpoint, (long long)bytes, (long long)most_bytes_of(file));
   SDLA_TRY(adopt_commit(model, reply, error));
   const sdla_hub_blob blob = {.url = url_of(model, file),
                               .path = sdla_arena_format(model->arena, "%s/blobs/%s", model->folder, etag),

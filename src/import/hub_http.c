@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { REDIRECT_LIMIT = 10, CONNECT_TIMEOUT_S = 10, STALL_TIMEOUT_S = 30, BUFFER_BYTES = 256 << 10 };
+enum { UNWANTED_LIMIT_BYTES = 16 << 20 };
 
 struct sdla_http {
   sdla_arena *arena;
@@ -26,6 +27,7 @@ struct sdla_http {
   /* Of the request under way. */
   const sdla_http_receiver *receiver;
   sdla_http_reply *reply;
+  size_t unwanted_bytes; /* in the bodies of errors and redirects */
 };
 
 const char *sdla_environment_first(const char *const *names) {
@@ -79,9 +81,11 @@ static size_t on_header(char *line, size_t size, size_t count, void *context) {
 static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
   sdla_http *http = context;
   http->easy_getinfo(http->handle, CURLINFO_RESPONSE_CODE, &http->reply->status);
-  bool wanted = http->receiver && http->reply->status / 100 == 2;
-  return !wanted || http->receiver->receive(http->receiver->context, http->reply, bytes, size * count) ? size * count
-                                                                                                       : 0;
+  const size_t length = size * count;
+  if (http->receiver && http->reply->status / 100 == 2)
+    return http->receiver->receive(http->receiver->context, http->reply, bytes, length) ? length : 0;
+  http->unwanted_bytes += length;
+  return http->unwanted_bytes > UNWANTED_LIMIT_BYTES ? 0 : length;
 }
 
 static int on_tick(void *context, curl_off_t total, curl_off_t done, curl_off_t upload_total, curl_off_t uploaded) {
@@ -166,6 +170,9 @@ static sdla_status exchange(sdla_http *http, const char *url, sdla_error *error)
   http->easy_setopt(http->handle, CURLOPT_HTTPHEADER, NULL);
   http->easy_getinfo(http->handle, CURLINFO_RESPONSE_CODE, &reply->status);
   if (result == CURLE_OK) return SDLA_OK;
+  if (http->unwanted_bytes > UNWANTED_LIMIT_BYTES)
+    return SDLA_FAIL(error, SDLA_IO_FAILED, "the server's answer, HTTP %ld, is longer than the limit of %d bytes",
+                     reply->status, UNWANTED_LIMIT_BYTES);
   bool untrusted = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
   return SDLA_FAIL(error, SDLA_IO_FAILED, "%s%s", http->cause[0] ? http->cause : http->easy_strerror(result),
                    untrusted ? " (SSL_CERT_FILE names the certificate authorities to trust)" : "");
@@ -178,6 +185,7 @@ sdla_status sdla_http_request(sdla_http *http, const char *url, const sdla_http_
   if (!http->handle) SDLA_TRY(open_handle(http, error));
   http->receiver = receiver;
   http->reply = reply;
+  http->unwanted_bytes = 0;
   for (int hop = 0; hop <= REDIRECT_LIMIT; hop++) {
     SDLA_TRY(exchange(http, url, error));
     const char *next = NULL;

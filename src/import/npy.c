@@ -35,7 +35,10 @@ static sdla_status split_file(sdla_arena *arena, sdla_bytes file, const char **h
   size_t length_bytes = version == 1 ? 2 : 4;
   memcpy(&length, file.bytes + start, length_bytes);
   start += length_bytes;
-  if (length > MAX_HEADER_BYTES || length > file.length - start)
+  if (length > MAX_HEADER_BYTES)
+    return SDLA_REFUSE(error, "the header is damaged, or longer than the limit of %d bytes; save the array again",
+                       MAX_HEADER_BYTES);
+  if (length > file.length - start)
     return SDLA_REFUSE(error, "the header is cut short or damaged; save the array again");
   *header = sdla_arena_format(arena, "%.*s", (int)length, file.bytes + start);
   *data = (sdla_bytes){file.bytes + start + length, file.length - start - length};

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100 * 1000 * 1000 };
+enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100 * 1000 * 1000, MAX_TENSORS = 1 << 20 };
 
 #define FETCH_AGAIN "; delete it, and download or copy it again"
 
@@ -60,8 +60,12 @@ static sdla_status split_file(sdla_bytes file, sdla_bytes *header, sdla_bytes *d
     return SDLA_REFUSE(error, "the file is cut short, at %zu bytes" FETCH_AGAIN, file.length);
   uint64_t length = 0;
   for (int i = LENGTH_BYTES - 1; i >= 0; i--) length = length << 8 | (uint8_t)file.bytes[i];
-  if (length > MAX_HEADER_BYTES || file.bytes[LENGTH_BYTES] != '{')
+  if (file.bytes[LENGTH_BYTES] != '{')
     return SDLA_REFUSE(error, "not a safetensors file: it does not start with a header" FETCH_AGAIN);
+  if (length > MAX_HEADER_BYTES)
+    return SDLA_REFUSE(
+        error, "not a safetensors file: its header would take %" PRIu64 " bytes, and the limit is %d" FETCH_AGAIN,
+        length, MAX_HEADER_BYTES);
   if (length > file.length - LENGTH_BYTES)
     return SDLA_REFUSE(error,
                        "the file is cut short: it has %zu bytes, and its header alone takes %" PRIu64 FETCH_AGAIN,
@@ -151,6 +155,8 @@ sdla_status sdla_safetensors_read(sdla_arena *arena, const char *path, sdla_stor
   json_t *header, *fields;
   SDLA_TRY(sdla_json_parse(scratch, sdla_arena_format(scratch, "%s (header)", path), header_text, &header, error));
   json_object_del(header, "__metadata__");
+  if (json_object_size(header) + (size_t)tensors->count > MAX_TENSORS)
+    return SDLA_REFUSE(error, "%s: the checkpoint has more than the limit of %d tensors", path, MAX_TENSORS);
 
   entry *entries = SDLA_NEW(scratch, entry, json_object_size(header));
   size_t count = 0;

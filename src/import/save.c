@@ -94,9 +94,10 @@ static sdla_status write_entry(sdla_arena *arena, sdla_host *host, sdla_output *
   return SDLA_OK;
 }
 
-static sdla_status write_tensors(saver *self, const char *path, const sdla_progress *progress, sdla_error *error) {
+static sdla_status write_tensors(saver *self, sdla_new_folder *folder, const sdla_progress *progress,
+                                 sdla_error *error) {
   sdla_output *file;
-  SDLA_TRY(sdla_output_open(self->arena, path, &file, error));
+  SDLA_TRY(sdla_new_folder_add(folder, "model.safetensors", &file, error));
   sdla_bytes header = dump(self->arena, self->header, JSON_COMPACT, HEADER_ALIGNMENT);
   int64_t length = sdla_round_up((int64_t)(header.length + sizeof length), HEADER_ALIGNMENT) - (int64_t)sizeof length;
   sdla_output_write(file, &length, sizeof length);
@@ -106,16 +107,22 @@ static sdla_status write_tensors(saver *self, const char *path, const sdla_progr
     SDLA_TRY(write_entry(self->arena, host, file, &self->entries.items[i], error));
     SDLA_TRY(sdla_progress_report(progress, "quantising", i + 1, self->entries.count, "tensors", error));
   }
-  return sdla_output_commit(file, error);
+  return SDLA_OK;
 }
 
-static sdla_status write_config(sdla_arena *arena, const sdla_step *step, const char *path, sdla_error *error) {
+static sdla_status add_file(sdla_new_folder *folder, const char *name, sdla_bytes content, sdla_error *error) {
+  sdla_output *file;
+  SDLA_TRY(sdla_new_folder_add(folder, name, &file, error));
+  sdla_output_write(file, content.bytes, content.length);
+  return SDLA_OK;
+}
+
+static sdla_status write_config(sdla_arena *arena, const sdla_step *step, sdla_new_folder *folder, sdla_error *error) {
   json_t *config = sdla_json_keep(arena, json_deep_copy(step->model->source.config));
   json_object_del(json_object_get(config, "text_config"), "quantization_config");
   if (json_object_set(config, "quantization_config", sdla_quantization_describe(arena, &step->formats)))
     sdla_arena_exhausted(arena);
-  sdla_bytes text = dump(arena, config, JSON_INDENT(2), 0);
-  return sdla_file_write(arena, path, text.bytes, text.length, error);
+  return add_file(folder, "config.json", dump(arena, config, JSON_INDENT(2), 0), error);
 }
 
 static sdla_status copy_companions(sdla_arena *arena, const sdla_source *source, sdla_new_folder *folder,
@@ -128,7 +135,7 @@ static sdla_status copy_companions(sdla_arena *arena, const sdla_source *source,
     SDLA_TRY(sdla_source_file(source, names[i], false, &path, error));
     if (!path) continue;
     SDLA_TRY(sdla_file_map(arena, path, &content, error));
-    SDLA_TRY(sdla_file_write(arena, sdla_new_folder_path(folder, names[i]), content.bytes, content.length, error));
+    SDLA_TRY(add_file(folder, names[i], content, error));
   }
   return SDLA_OK;
 }
@@ -147,8 +154,8 @@ sdla_status sdla_checkpoint_save(sdla_arena *arena, const sdla_step *step, const
       add_entry(&self, found[i].parts[part], sdla_weights_conversion(step, recipe, part),
                 recipe->columns && !recipe->depthwise);
   }
-  SDLA_TRY(write_config(arena, step, sdla_new_folder_path(folder, "config.json"), error));
+  SDLA_TRY(write_config(arena, step, folder, error));
   SDLA_TRY(copy_companions(arena, &step->model->source, folder, error));
-  SDLA_TRY(write_tensors(&self, sdla_new_folder_path(folder, "model.safetensors"), progress, error));
+  SDLA_TRY(write_tensors(&self, folder, progress, error));
   return sdla_new_folder_commit(folder, error);
 }

@@ -5,6 +5,8 @@
 
 /* One trie has two roots: for the raw text, and for the normalized. */
 enum { RAW_ROOT, NORMALIZED_ROOT, FIRST_NODE, NO_ENTRY = -1 };
+/* A token's length multiplies the work of a search, and the trie takes up to 48 bytes for each of theirs. */
+enum { LONGEST_TOKEN_BYTES = 1 << 12, MOST_BYTES = 16 << 20 };
 
 static sdla_status read_token(sdla_arena *arena, const json_t *fields, sdla_added_token *token, sdla_error *error) {
   SDLA_TRY(sdla_field_string(arena, fields, "content", &token->content, error));
@@ -43,6 +45,7 @@ sdla_status sdla_added_tokens_read(sdla_arena *arena, const json_t *list, const 
                                    const sdla_normalizer *normalizer, sdla_added_tokens *out, sdla_error *error) {
   if (list && !json_is_array(list)) return SDLA_REFUSE(error, "expected a list");
   sdla_matcher *matcher = sdla_matcher_create(arena);
+  size_t bytes = 0;
   for (size_t i = 0; i < json_array_size(list); i++) {
     sdla_added_token *token = SDLA_PUSH(arena, out->tokens);
     SDLA_TRY_IN(read_token(arena, json_array_get(list, i), token, error), error, "entry %zu", i + 1);
@@ -50,8 +53,13 @@ sdla_status sdla_added_tokens_read(sdla_arena *arena, const json_t *list, const 
     int32_t known = sdla_vocabulary_find(vocabulary, token->content);
     if (known != SDLA_NO_TOKEN) token->id = known;
     sdla_piece piece = {.text = token->content};
+    sdla_matcher_allow(matcher, piece.text.length);
     if (token->normalized) SDLA_TRY(sdla_normalize(matcher, normalizer, &piece, error));
     token->content = piece.text;
+    if (piece.text.length > LONGEST_TOKEN_BYTES)
+      return SDLA_REFUSE(error, "entry %zu is longer than the limit of %d bytes", i + 1, LONGEST_TOKEN_BYTES);
+    bytes += piece.text.length;
+    if (bytes > MOST_BYTES) return SDLA_REFUSE(error, "together they pass the limit of %d bytes", MOST_BYTES);
     if (token->single_word && !out->word_character)
       SDLA_TRY(
           sdla_pattern_compile(arena, sdla_bytes_of("[" SDLA_WORD_CHARACTERS "]"), false, &out->word_character, error));

@@ -182,6 +182,8 @@ static sdla_status find_preamble(sdla_arena *arena, const outline *template, cha
 }
 
 static sdla_status recognise_template(sdla_arena *arena, const sdla_chat *chat, chat_style *style, sdla_error *error) {
+  if (strlen(chat->template) > TEMPLATE_LIMIT_BYTES)
+    return SDLA_REFUSE(error, "the chat template is longer than the limit of %d bytes", TEMPLATE_LIMIT_BYTES);
   const outline template = outline_template(arena, chat->template);
   const char *opening = literal_after(&template, "ifadd_generation_prompt");
   for (int i = 0; i < SDLA_COUNT(layouts) && !style->layout; i++) {

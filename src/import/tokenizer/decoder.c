@@ -45,9 +45,7 @@ static sdla_status read_fields(sdla_arena *arena, const json_t *fields, decoder_
 }
 
 static sdla_status add_step(sdla_arena *arena, void *stage, int type, const json_t *fields, sdla_error *error) {
-  enum { STEP_LIMIT = 64 }; /* each step calls the next */
   sdla_decoder *decoder = stage;
-  if (decoder->steps.count == STEP_LIMIT) return SDLA_REFUSE(error, "more than %d steps", STEP_LIMIT);
   if (decoder->fused && type != STRIP && type != FUSE)
     return SDLA_REFUSE(error, "not supported after Fuse or ByteLevel, where it would need the whole text");
   decoder_step *step = SDLA_PUSH(arena, decoder->steps);
@@ -214,8 +212,9 @@ static void feed(sdla_detokenizer *stream, int32_t index, sdla_bytes string, sdl
 
 void sdla_detokenizer_push(sdla_detokenizer *detokenizer, int32_t token, sdla_text *text) {
   const sdla_decoder *decoder = detokenizer->decoder;
-  if (token >= 0 && token < decoder->ids && decoder->spellings[token].bytes)
-    feed(detokenizer, 0, decoder->spellings[token], text);
+  if (token < 0 || token >= decoder->ids || !decoder->spellings[token].bytes) return;
+  sdla_matcher_allow(detokenizer->matcher, decoder->spellings[token].length);
+  feed(detokenizer, 0, decoder->spellings[token], text);
 }
 
 void sdla_detokenizer_finish(sdla_detokenizer *detokenizer, sdla_text *text) {

@@ -59,19 +59,26 @@ sdla_status sdla_field_choice(const json_t *object, const char *key, const char 
                      supported);
 }
 
-sdla_status sdla_steps_read(sdla_arena *arena, const sdla_step_reader *reader, const json_t *description, void *stage,
-                            sdla_error *error) {
-  if (!description) return SDLA_OK;
+/* Sequences count as steps, which bounds their nesting too. */
+static sdla_status read_steps(sdla_arena *arena, const sdla_step_reader *reader, const json_t *description, void *stage,
+                              int *count, sdla_error *error) {
+  enum { MOST_STEPS = 256 };
+  if (++*count > MOST_STEPS) return SDLA_REFUSE(error, "more than the limit of %d steps", MOST_STEPS);
   const char *name = json_string_value(json_object_get(description, "type"));
   if (name && strcmp(name, "Sequence") == 0) {
     const json_t *members = json_object_get(description, reader->sequence_key);
     if (!json_is_array(members)) return SDLA_REFUSE(error, "Sequence: \"%s\" must be a list", reader->sequence_key);
     for (size_t i = 0; i < json_array_size(members); i++)
-      SDLA_TRY(sdla_steps_read(arena, reader, json_array_get(members, i), stage, error));
+      SDLA_TRY(read_steps(arena, reader, json_array_get(members, i), stage, count, error));
     return SDLA_OK;
   }
   int type = -1;
   SDLA_TRY(sdla_field_choice(description, "type", reader->types, &type, error));
   SDLA_TRY_IN(reader->add(arena, stage, type, description, error), error, "%s", reader->types[type]);
   return SDLA_OK;
+}
+
+sdla_status sdla_steps_read(sdla_arena *arena, const sdla_step_reader *reader, const json_t *description, void *stage,
+                            sdla_error *error) {
+  return description ? read_steps(arena, reader, description, stage, &(int){0}, error) : SDLA_OK;
 }

@@ -139,6 +139,7 @@ sdla_status sdla_normalize(sdla_matcher *matcher, const sdla_normalizer *normali
                            sdla_error *error) {
   SDLA_EACH (step, normalizer->steps) {
     if (!piece->text.length) break;
+    size_t before = piece->text.length;
     switch (step->type) {
     case PREPEND: piece->text = sdla_bytes_join(matcher->arena, step->content, piece->text); break;
     case REPLACE: SDLA_TRY(replace(matcher, step, piece, error)); break;
@@ -146,6 +147,8 @@ sdla_status sdla_normalize(sdla_matcher *matcher, const sdla_normalizer *normali
     case STRIP: strip(step, piece); break;
     default: piece->text = normal_form(matcher->arena, piece->text, step->type);
     }
+    if (step->type != REPLACE && piece->text.length > before)
+      SDLA_TRY(sdla_matcher_grow(matcher, piece->text.length - before, error));
   }
   return SDLA_OK;
 }

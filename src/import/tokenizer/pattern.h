@@ -21,11 +21,18 @@ typedef struct {
 /* The changing part of a search, so that threads may share patterns. */
 typedef struct {
   sdla_arena *arena;
-  void *match_data;
+  void *match_data, *match_context;
   SDLA_LIST(sdla_span) spans;
+  /* A file's patterns and replacements could take any time and memory, so both are held in proportion to the text. */
+  int64_t steps_left, bytes_left;
+  size_t place; /* of the search's last step */
 } sdla_matcher;
 
 sdla_matcher *sdla_matcher_create(sdla_arena *arena);
+/* Allows the work for so many more bytes of text. */
+void sdla_matcher_allow(sdla_matcher *matcher, size_t bytes);
+/* Counts the bytes by which a step makes text longer. Replacing counts its own. */
+sdla_status sdla_matcher_grow(sdla_matcher *matcher, size_t bytes, sdla_error *error);
 
 /* Sets the matcher's spans to the matches, empty ones included, and the gaps around them, in order. */
 sdla_status sdla_pattern_split(sdla_matcher *matcher, const sdla_pattern *pattern, sdla_bytes text, sdla_error *error);

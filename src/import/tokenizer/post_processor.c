@@ -3,6 +3,7 @@
 #include "import/tokenizer/stages.h"
 
 enum { TEMPLATE, BYTE_LEVEL };
+enum { MOST_TOKENS = 1 << 12 };
 static const char *const types[] = {"TemplateProcessing", "ByteLevel", NULL};
 
 static sdla_status add_special_token(sdla_arena *arena, const json_t *step, const json_t *item, sdla_tokens *tokens,
@@ -15,6 +16,8 @@ static sdla_status add_special_token(sdla_arena *arena, const json_t *step, cons
     const json_t *id = json_array_get(ids, i);
     if (!json_is_integer(id) || json_integer_value(id) < 0 || json_integer_value(id) >= SDLA_TOKEN_ID_LIMIT)
       return SDLA_REFUSE(error, "the ids of \"%s\" must be whole numbers below %d", name, SDLA_TOKEN_ID_LIMIT);
+    if (tokens->count == MOST_TOKENS)
+      return SDLA_REFUSE(error, "it adds more than the limit of %d tokens on one side of a text", MOST_TOKENS);
     *SDLA_PUSH(arena, *tokens) = (int32_t)json_integer_value(id);
   }
   return SDLA_OK;

@@ -127,9 +127,9 @@ static sdla_status spell_spaces(sdla_matcher *matcher, const pre_tokenizer_step 
   if (step->plain_space)
     SDLA_TRY(sdla_pattern_replace(matcher, step->plain_space, space->replacement, &piece->text, error));
   bool prefixed = space->scheme == SDLA_PREPEND_ALWAYS || (space->scheme == SDLA_PREPEND_FIRST && piece->first);
-  if (prefixed && !sdla_bytes_start_with(piece->text, space->replacement))
-    piece->text = sdla_bytes_join(matcher->arena, space->replacement, piece->text);
-  return SDLA_OK;
+  if (!prefixed || sdla_bytes_start_with(piece->text, space->replacement)) return SDLA_OK;
+  piece->text = sdla_bytes_join(matcher->arena, space->replacement, piece->text);
+  return sdla_matcher_grow(matcher, space->replacement.length, error);
 }
 
 static sdla_bytes spell_bytes(sdla_arena *arena, sdla_bytes text) {
@@ -149,7 +149,11 @@ sdla_status sdla_pre_tokenize(sdla_matcher *matcher, const sdla_pre_tokenizer *p
     }
     if (step->pattern) *pieces = words;
     if (step->type != BYTE_LEVEL) continue;
-    SDLA_EACH (word, *pieces) word->text = spell_bytes(matcher->arena, word->text);
+    SDLA_EACH (word, *pieces) {
+      size_t before = word->text.length;
+      word->text = spell_bytes(matcher->arena, word->text);
+      SDLA_TRY(sdla_matcher_grow(matcher, word->text.length - before, error));
+    }
   }
   return SDLA_OK;
 }

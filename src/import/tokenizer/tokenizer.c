@@ -97,6 +97,7 @@ sdla_status sdla_tokenizer_encode(sdla_arena *arena, const sdla_tokenizer *token
   if (valid < length) return SDLA_REFUSE(error, "byte %zu of the text is not UTF-8; convert the text to UTF-8", valid);
   sdla_arena *scratch = sdla_arena_child(arena);
   const encoding job = {arena, tokens, tokenizer, sdla_matcher_create(scratch), sdla_bpe_workspace_create(scratch)};
+  sdla_matcher_allow(job.matcher, length);
   if (add_special) append_tokens(arena, tokenizer->post_processor.before, tokens);
   sdla_status status = encode_piece(&job, whole, false, error);
   if (add_special) append_tokens(arena, tokenizer->post_processor.after, tokens);

@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 
+enum { MOST_MERGES = 1 << 23 };
+
 typedef struct {
   const char *at, *end;
 } cursor;
@@ -134,6 +136,8 @@ static bool read_id(cursor *in, int32_t *out) {
 
 static sdla_status read_tokens(sdla_arena *arena, cursor *in, size_t count, sdla_vocabulary *vocabulary,
                                sdla_error *error) {
+  if (count > SDLA_TOKEN_ID_LIMIT)
+    return SDLA_REFUSE(error, "it has %zu tokens, and the limit is %d", count, SDLA_TOKEN_ID_LIMIT);
   vocabulary->mask = sdla_slots_for(count) - 1;
   vocabulary->slots = SDLA_NEW(arena, sdla_vocabulary_entry, vocabulary->mask + 1);
   char *pool = sdla_arena_reserve(arena, (size_t)(in->end - in->at));
@@ -171,7 +175,9 @@ static sdla_status read_merges(sdla_arena *arena, cursor *in, size_t strings, sd
   char *buffer = sdla_arena_reserve(arena, (size_t)(in->end - in->at));
   accept(in, '[');
   const char form = peek(in);
-  vocabulary->merges = sdla_pairs_create(arena, form == '[' ? strings / 2 : strings);
+  size_t count = form == '[' ? strings / 2 : strings;
+  if (count > MOST_MERGES) return SDLA_REFUSE(error, "it has %zu merges, and the limit is %d", count, MOST_MERGES);
+  vocabulary->merges = sdla_pairs_create(arena, count);
   if (accept(in, ']')) return SDLA_OK;
   int32_t rank = 0;
   do {

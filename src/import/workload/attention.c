@@ -6,12 +6,13 @@
 typedef enum { SEES_ALL, SEES_EARLIER, SEES_SOME } visibility;
 
 /* A constant mask often hides nothing, or just the later keys. */
-static visibility read_mask(const sdla_item *mask, int64_t queries, int64_t keys) {
+static visibility read_mask(sdla_importer *b, const sdla_item *mask, int64_t queries, int64_t keys) {
   sdla_item once = *mask;
   for (int axis = 0; axis < 2; axis++)
     if (once.x.strides[axis] == 0) once.x.shape[axis] = 1;
   int64_t count = sdla_nd_count(&once.x);
   bool all = sdla_item_is_known(mask) && count <= SDLA_MOST_FOLDED, earlier = all && queries == keys;
+  if (all) sdla_importer_count_folded(b, count);
   for (int64_t i = 0; i < count && (all || earlier); i++) {
     double value = sdla_item_at(&once, i);
     bool seen = mask->kind == SDLA_REALS ? value == 0 : value != 0,
@@ -90,7 +91,7 @@ sdla_item sdla_build_attention(sdla_importer *b) {
   if (sdla_has_operand(b, 3)) {
     sdla_nd scores = sdla_shape_checked(b, SDLA_SHAPE(q[0], q[1], q[2], k[2]));
     mask = sdla_item_reshape(b, sdla_item_broadcast(b, sdla_operand_item(b, 3), &scores), 4, scores.shape);
-    sees = read_mask(&mask, q[2], k[2]);
+    sees = read_mask(b, &mask, q[2], k[2]);
   }
   bool causal = sdla_attribute(b, "is_causal", 0) || sees == SEES_EARLIER;
   scoring.sees_all = !causal;

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MOST_OPERATIONS = 1 << 19 };
+
 static const char *text_of(const json_t *text) { return json_is_string(text) ? json_string_value(text) : ""; }
 static const char *field_of(const json_t *node, const char *key) { return text_of(json_object_get(node, key)); }
 
@@ -71,9 +73,12 @@ sdla_whole_list sdla_list_of(sdla_importer *b, const char *attribute, int operan
   if (!listed && sdla_has_operand(b, operand)) {
     item = sdla_operand_item(b, operand);
     count = sdla_nd_count(&item.x);
-    SDLA_REQUIRE(b, sdla_item_is_known(&item) && count <= SDLA_MOST_FOLDED,
+    SDLA_REQUIRE(b, sdla_item_is_known(&item),
                  "input %d must follow from shapes and constants alone, since shapes are fixed at import", operand + 1);
   }
+  SDLA_REQUIRE(b, count <= SDLA_LONGEST_LIST, "it has a list of %lld numbers, and the limit is %d", (long long)count,
+               SDLA_LONGEST_LIST);
+  sdla_importer_count_folded(b, count);
   sdla_whole_list list = {(int)count, SDLA_NEW(b->arena, int64_t, count + 1)};
   for (int i = 0; i < list.count; i++)
     list.values[i] = whole(listed ? json_number_value(json_array_get(listed, (size_t)i)) : sdla_item_at(&item, i));
@@ -115,6 +120,8 @@ static void add_node(sdla_importer *b, const json_t *node) {
     SDLA_REQUIRE(b, sdla_general_attribute_is_known(b->arena, key), "the attribute %.80s is not supported", key);
   sdla_item result = b->row->build(b);
   SDLA_REQUIRE(b, sdla_nd_count(&result.x) < SDLA_MAX_VALUES, "its result is too large; use smaller sizes");
+  SDLA_REQUIRE(b, b->out->graph.nodes.count <= MOST_OPERATIONS,
+               "the model passes the limit of %d operations on the chip", MOST_OPERATIONS);
   sdla_importer_give(b, 0, result);
   b->node = NULL;
 }
@@ -172,6 +179,7 @@ sdla_status sdla_general_build(sdla_arena *arena, const sdla_general *general, c
                        out,
                        .opset = general->opset ? general->opset : SDLA_NEWEST_OPSET,
                        .numbers = sdla_json_keep(arena, json_object()),
+                       .loaded = sdla_json_keep(arena, json_object()),
                        .keep_used = SDLA_NEW(arena, bool, formats->kept.count),
                        .error = error};
   if (setjmp(b->refusal)) {

@@ -82,6 +82,7 @@ static sdla_status check_dimensions(const sdla_general *general, sdla_error *err
 }
 
 sdla_status sdla_general_settle(sdla_general *general, sdla_error *error) {
+  enum { MOST_DIMENSIONS = 1 << 12 };
   bool first = true;
   SDLA_EACH (each, general->arrays) {
     sdla_general_array *array = *each;
@@ -92,6 +93,8 @@ sdla_status sdla_general_settle(sdla_general *general, sdla_error *error) {
       array->shape[axis] = sdla_general_dimension(
           general, name, is_batch && !find_dimension(general, name) ? sdla_general_batch(general) : 0);
     }
+    if (general->dimensions.count > MOST_DIMENSIONS)
+      return SDLA_REFUSE(error, "%s has more than the limit of %d dynamic dimensions", general->name, MOST_DIMENSIONS);
     first &= array->use != SDLA_ARRAY_INPUT;
   }
   return check_dimensions(general, error);

@@ -110,6 +110,8 @@ sdla_status sdla_general_build(sdla_arena *arena, const sdla_general *general, c
 /* For the readers. */
 
 enum { SDLA_NEWEST_OPSET = 24 };
+/* Of axes, sizes or operands. */
+enum { SDLA_LONGEST_LIST = 1 << 16 };
 
 sdla_general_array *sdla_general_array_add(sdla_general *general, const char *name, sdla_array_use use,
                                            const char *type, int rank, const int64_t *shape);

@@ -143,17 +143,20 @@ sdla_item sdla_build_transposed_convolution(sdla_importer *b) {
   return as_given(b, add_bias(b, sdla_item_move_axis(sum, 3, 1)));
 }
 
+static int64_t taps_before(const sdla_nd_window *window, int axis, int64_t place) {
+  return sdla_min(window->taps[axis], sdla_divide_up(sdla_max(place, 0), window->dilation[axis]));
+}
+
 /* How many taps count in each mean along an axis. */
 static sdla_item tap_counts(sdla_importer *b, const sdla_nd_window *window, int axis, int64_t extent, int64_t after) {
   bool counts_padding = sdla_attribute(b, "count_include_pad", 0);
   int64_t low = counts_padding ? -window->padding[axis] : 0, high = extent + (counts_padding ? after : 0);
   sdla_item counts;
   double *values = sdla_item_constant(b, SDLA_REALS, 2 - axis, (int64_t[]){window->result[axis], 1}, &counts);
-  for (int64_t i = 0; i < window->result[axis]; i++)
-    for (int64_t tap = 0; tap < window->taps[axis]; tap++) {
-      int64_t place = i * window->stride[axis] + tap * window->dilation[axis] - window->padding[axis];
-      values[i] += place >= low && place < high;
-    }
+  for (int64_t i = 0; i < window->result[axis]; i++) {
+    int64_t start = i * window->stride[axis] - window->padding[axis];
+    values[i] = (double)(taps_before(window, axis, high - start) - taps_before(window, axis, low - start));
+  }
   return counts;
 }
 

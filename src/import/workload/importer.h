@@ -27,6 +27,8 @@ typedef struct {
   int64_t opset;
   json_t *numbers; /* of the items, by name */
   SDLA_LIST(sdla_item) items;
+  json_t *loaded;  /* the number of each load, by what it holds */
+  int64_t folded;  /* values of constants that were made or read */
   bool *keep_used; /* by rule */
 
   const json_t *node;
@@ -85,6 +87,8 @@ const char *sdla_extents_text(sdla_arena *arena, const sdla_nd *x);
 /* A dense view of no tensor. It refuses a shape that is too large. */
 sdla_nd sdla_shape_checked(sdla_importer *b, int rank, const int64_t *shape);
 sdla_item sdla_item_of_array(sdla_importer *b, const sdla_general_array *array);
+/* Counts work on constants against the limit for the whole import. */
+void sdla_importer_count_folded(sdla_importer *b, int64_t values);
 /* A new constant, and its values to fill in. */
 double *sdla_item_constant(sdla_importer *b, sdla_number_kind kind, int rank, const int64_t *shape, sdla_item *out);
 sdla_item sdla_item_scalar(sdla_importer *b, sdla_number_kind kind, double value);

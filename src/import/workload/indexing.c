@@ -13,6 +13,7 @@ static sdla_item from_start(sdla_importer *b, sdla_item ids, int64_t extent) {
   ids = SDLA_FORMULA(b, SDLA_INTEGERS, "select(less(x, 0), add(x, y), x)", ids,
                      sdla_item_scalar(b, SDLA_INTEGERS, (double)extent));
   int64_t count = sdla_item_is_known(&ids) ? sdla_min(sdla_nd_count(&ids.x), SDLA_MOST_FOLDED) : 0;
+  sdla_importer_count_folded(b, count);
   for (int64_t i = 0; i < count; i++)
     SDLA_REQUIRE(b, sdla_item_at(&ids, i) >= 0 && sdla_item_at(&ids, i) < (double)extent,
                  "an index is outside an axis of %lld", (long long)extent);

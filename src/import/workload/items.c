@@ -25,10 +25,20 @@ sdla_item sdla_item_of_array(sdla_importer *b, const sdla_general_array *array) 
   return (sdla_item){sdla_shape_checked(b, array->rank, array->shape), array, array->type->kind};
 }
 
+void sdla_importer_count_folded(sdla_importer *b, int64_t values) {
+  enum { MOST_VALUES = 1 << 30 };
+  b->folded = sdla_size_add(b->folded, values);
+  SDLA_REQUIRE(b, b->folded <= MOST_VALUES,
+               "the model's arithmetic on constants passes the limit of %d values; use smaller sizes", MOST_VALUES);
+}
+
 double *sdla_item_constant(sdla_importer *b, sdla_number_kind kind, int rank, const int64_t *shape, sdla_item *out) {
+  enum { MOST_VALUES = 16 * SDLA_MOST_FOLDED };
   sdla_nd x = sdla_shape_checked(b, rank, shape);
-  SDLA_REQUIRE(b, sdla_nd_count(&x) <= (int64_t)SDLA_MOST_FOLDED * 16, "it needs a constant of %s, which is too large",
-               sdla_extents_text(b->arena, &x));
+  SDLA_REQUIRE(b, sdla_nd_count(&x) <= MOST_VALUES,
+               "it needs a constant of %s, which is too large: the limit is %d values", sdla_extents_text(b->arena, &x),
+               MOST_VALUES);
+  sdla_importer_count_folded(b, sdla_nd_count(&x));
   double *values = SDLA_NEW(b->arena, double, sdla_nd_count(&x) + 1);
   sdla_general_array *array = SDLA_NEW(b->arena, sdla_general_array, 1);
   *array = (sdla_general_array){"constant", SDLA_ARRAY_CONSTANT, sdla_host_type_named("float64"), rank, .data = values};
@@ -59,19 +69,19 @@ sdla_nd_operator sdla_importer_operator(const sdla_importer *b, sdla_number_kind
   return (sdla_nd_operator){&b->out->graph, b->label, kind == SDLA_REALS ? b->formats->wide : SDLA_INT32};
 }
 
-static bool same_view(const sdla_nd *a, const sdla_nd *b) {
-  bool same = a->rank == b->rank && a->offset == b->offset;
-  for (int axis = 0; same && axis < a->rank; axis++)
-    same = a->shape[axis] == b->shape[axis] && (a->shape[axis] == 1 || a->strides[axis] == b->strides[axis]);
-  return same;
-}
-
 static sdla_nd load(sdla_importer *b, const sdla_general_array *array, sdla_nd view, sdla_format format) {
   sdla_graph *graph = &b->out->graph;
-  SDLA_EACH (earlier, b->out->loads)
-    if (earlier->array == array && same_view(&earlier->on_host, &view) &&
-        graph->tensors.items[earlier->on_chip.tensor].format == format)
-      return earlier->on_chip;
+  int64_t key[3 + 2 * SDLA_ND_RANK] = {(intptr_t)array, format, view.offset};
+  size_t length = 3;
+  for (int axis = 0; axis < view.rank; axis++) {
+    key[length++] = view.shape[axis];
+    key[length++] = view.shape[axis] == 1 ? 0 : view.strides[axis];
+  }
+  const json_t *earlier = json_object_getn(b->loaded, (const char *)key, length * sizeof *key);
+  if (earlier) return b->out->loads.items[json_integer_value(earlier)].on_chip;
+  if (json_object_setn_new_nocheck(b->loaded, (const char *)key, length * sizeof *key,
+                                   json_integer(b->out->loads.count)))
+    sdla_arena_exhausted(b->arena);
   bool is_input = array->use == SDLA_ARRAY_INPUT;
   const char *name = sdla_arena_format(b->arena, "%s%d", is_input ? "input" : "weight", b->out->loads.count);
   sdla_nd stored = sdla_nd_add(graph, name, is_input ? SDLA_INPUT : SDLA_WEIGHT, format, view.rank, view.shape);

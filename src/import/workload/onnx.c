@@ -1,5 +1,6 @@
 /* Reads an ONNX file as a general workload. */
 #include "import/workload/general.h"
+#include "import/workload/wire.h"
 
 #include <limits.h>
 #include <math.h>
@@ -9,13 +10,16 @@
 
 /* Real arrays up to this size are scales and bounds, and not weights. */
 enum { MOST_CONSTANT_REALS = 8, OLDEST_OPSET = 7 };
+/* Linux gives a process 65,530 mappings. */
+enum { MOST_DATA_FILES = 1 << 15 };
+enum { MOST_NODES = 1 << 19, MOST_ARRAYS = 1 << 19 };
 
 typedef struct {
   sdla_general *general;
   sdla_arena *arena;
-  json_t *weights; /* their names */
-  const char *mapped_path;
-  sdla_bytes mapped;
+  json_t *weights;   /* their names */
+  json_t *locations; /* of external data: the number of each one's mapping */
+  SDLA_LIST(sdla_bytes) mappings;
   sdla_error *error;
 } reader;
 
@@ -48,7 +52,9 @@ static const char *folder_of(sdla_arena *arena, const char *path) {
 }
 
 static sdla_status map_external(reader *self, const char *location) {
-  if (self->mapped_path && strcmp(self->mapped_path, location) == 0) return SDLA_OK;
+  if (self->mappings.count == MOST_DATA_FILES)
+    return SDLA_REFUSE(self->error, "the model has more than the limit of %d files of external data; save it with one",
+                       MOST_DATA_FILES);
   const char *folder = folder_of(self->arena, self->general->name);
   const char *path = sdla_arena_format(self->arena, "%s/%s", folder, location);
   char real_path[PATH_MAX], real_folder[PATH_MAX], real_model[PATH_MAX];
@@ -58,8 +64,8 @@ static sdla_status map_external(reader *self, const char *location) {
     return SDLA_REFUSE(self->error, "its external data, %s, is missing; copy it beside the model", path);
   if (climbs || !(is_inside(real_path, real_folder) || is_inside(real_path, folder_of(self->arena, real_model))))
     return SDLA_REFUSE(self->error, "its external data, %s, is outside the model's folder; move it inside", location);
-  self->mapped_path = location;
-  return sdla_file_map(self->arena, path, &self->mapped, self->error);
+  put(self, self->locations, location, json_integer(self->mappings.count));
+  return sdla_file_map(self->arena, path, SDLA_PUSH(self->arena, self->mappings), self->error);
 }
 
 static sdla_status read_external(reader *self, const Onnx__TensorProto *tensor, size_t bytes, const void **out) {
@@ -71,11 +77,12 @@ static sdla_status read_external(reader *self, const Onnx__TensorProto *tensor, 
     if (strcmp(key, "offset") == 0) offset = strtoull(value, NULL, 10);
     if (strcmp(key, "length") == 0) length = strtoull(value, NULL, 10);
   }
-  SDLA_TRY(map_external(self, location));
-  if (length != bytes || offset > self->mapped.length || bytes > self->mapped.length - offset)
+  if (!json_object_get(self->locations, location)) SDLA_TRY(map_external(self, location));
+  sdla_bytes file = self->mappings.items[json_integer_value(json_object_get(self->locations, location))];
+  if (length != bytes || offset > file.length || bytes > file.length - offset)
     return SDLA_REFUSE(self->error, "%s does not hold its %zu bytes at offset %llu; it may be cut short", location,
                        bytes, offset);
-  *out = self->mapped.bytes + offset;
+  *out = file.bytes + offset;
   return SDLA_OK;
 }
 
@@ -165,6 +172,9 @@ static sdla_status read_attribute(reader *self, Onnx__AttributeProto *attribute,
                   : attribute->has_i ? json_integer(attribute->i)
                                      : json_array();
   put(self, attributes, key, value);
+  if (attribute->n_ints > SDLA_LONGEST_LIST)
+    return SDLA_REFUSE(self->error, "the attribute %.80s has %zu numbers, and the limit is %d", key, attribute->n_ints,
+                       SDLA_LONGEST_LIST);
   for (size_t i = 0; json_is_array(value) && i < attribute->n_ints; i++)
     put(self, value, NULL, json_integer(attribute->ints[i]));
   return SDLA_OK;
@@ -180,6 +190,9 @@ static sdla_status read_node(reader *self, const Onnx__NodeProto *node, size_t n
   if (!is_standard(node->domain)) op = sdla_arena_format(self->arena, "%s.%s", node->domain, op);
   put(self, entry, "op", json_string_nocheck(op));
   put(self, entry, "name", json_string_nocheck(name));
+  if (node->n_input + node->n_output > SDLA_LONGEST_LIST)
+    return SDLA_REFUSE(self->error, "node '%.200s' has more than the limit of %d inputs and outputs", name,
+                       SDLA_LONGEST_LIST);
   for (size_t i = 0; i < node->n_input; i++)
     put(self, json_object_get(entry, "inputs"), NULL, json_string_nocheck(node->input[i]));
   for (size_t i = 0; i < node->n_output; i++)
@@ -200,6 +213,10 @@ static sdla_status read_model(reader *self, const Onnx__ModelProto *model) {
     return SDLA_REFUSE(self->error, "opset %lld is too old; convert the model to opset %d or later",
                        (long long)general->opset, OLDEST_OPSET);
   const Onnx__GraphProto *graph = model->graph;
+  if (graph->n_node > MOST_NODES)
+    return SDLA_REFUSE(self->error, "it has %zu nodes, and the limit is %d", graph->n_node, MOST_NODES);
+  if (graph->n_initializer + graph->n_input + graph->n_output > MOST_ARRAYS)
+    return SDLA_REFUSE(self->error, "it has more than the limit of %d initializers, inputs and outputs", MOST_ARRAYS);
   for (size_t i = 0; i < graph->n_initializer; i++) {
     const char *name = or_empty(graph->initializer[i]->name);
     SDLA_TRY_IN(read_tensor(self, name, graph->initializer[i]), self->error, "initializer '%.200s'", name);
@@ -215,17 +232,15 @@ static sdla_status read_model(reader *self, const Onnx__ModelProto *model) {
   return SDLA_OK;
 }
 
-static void *allocate(void *arena, size_t bytes) { return sdla_arena_allocate(arena, bytes + 1, 1); }
-static void keep(void *arena, void *memory) { (void)arena, (void)memory; }
-
 sdla_status sdla_general_read_onnx(sdla_general *general, sdla_error *error) {
   sdla_arena *arena = general->arena;
   sdla_bytes file;
   SDLA_TRY(sdla_file_map(arena, general->name, &file, error));
-  reader self = {general, arena, sdla_json_keep(arena, json_object()), .error = error};
+  reader self = {general, arena, sdla_json_keep(arena, json_object()), sdla_json_keep(arena, json_object()),
+                 .error = error};
   general->nodes = sdla_json_keep(arena, json_array());
-  ProtobufCAllocator allocator = {allocate, keep, arena};
-  const Onnx__ModelProto *model = onnx__model_proto__unpack(&allocator, file.length, (const uint8_t *)file.bytes);
-  SDLA_TRY_IN(read_model(&self, model), error, "%s", general->name);
+  const ProtobufCMessage *model;
+  SDLA_TRY_IN(sdla_wire_unpack(arena, &onnx__model_proto__descriptor, file, &model, error), error, "%s", general->name);
+  SDLA_TRY_IN(read_model(&self, (const Onnx__ModelProto *)model), error, "%s", general->name);
   return SDLA_OK;
 }

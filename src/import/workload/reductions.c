@@ -12,6 +12,7 @@ static sdla_item reduce_constant(sdla_importer *b, sdla_reduction reduction, sdl
   sdla_nd shape = x.x;
   int64_t extent = shape.shape[last], count = sdla_nd_count(&shape);
   shape.shape[last] = 1;
+  sdla_importer_count_folded(b, count);
   double *values = sdla_item_constant(b, x.kind, shape.rank, shape.shape, &out);
   for (int64_t i = 0; i < count; i++) {
     double value = sdla_item_at(&x, i), *total = &values[i / extent];
