@@ -48,6 +48,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   list(FILTER library_sources EXCLUDE REGEX "_avx(2|512)\\.c$")
 endif()
+if(SDLA_FUZZ)
+  # No reader is among the host kernels, and clang takes minutes to instrument them.
+  file(GLOB host_kernel_sources src/numeric/kernels/set_*.c)
+  set_property(SOURCE ${host_kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} chips/* claims/* models/* src/report/web/*)
 add_custom_command(
