@@ -12,5 +12,5 @@
 static inline int64_t sdla_duration_ps(double ps) {
   if (!(ps < (double)SDLA_END_OF_TIME)) return SDLA_END_OF_TIME;
   int64_t whole = (int64_t)ps;
-  return whole + (ps - (double)whole > ps * 1e-12 && ps > 0);
+  return whole + (ps - (double)whole > __builtin_fabs(ps) * 1e-12);
 }

@@ -55,7 +55,7 @@ sdla_control_event sdla_control_step(sdla_control *control, sdla_issued *out) {
       control->next = at + 1;
       control->operations = operations;
       control->call = operation->target;
-      if (operation->kind == SDLA_CALL) return SDLA_CONTROL_ISSUED;
+      if (!out || operation->kind == SDLA_CALL) return SDLA_CONTROL_ISSUED;
       return sdla_instruction_resolve(control->kernel, &control->kernel->instructions.items[operation->target],
                                       registers, out)
                  ? SDLA_CONTROL_ISSUED

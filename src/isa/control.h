@@ -44,7 +44,7 @@ typedef struct {
   int32_t next, end;
   int64_t *registers;
   int64_t operations; /* run by the latest step, besides its SDLA_ISSUE or SDLA_CALL */
-  int32_t call;       /* that the latest step of the main program reached */
+  int32_t call;       /* or the instruction, that the latest step reached */
 } sdla_control;
 
 /* `storage` has room for all the registers, and is the caller's. */
@@ -53,7 +53,7 @@ void sdla_control_start(sdla_control *control, const sdla_kernel *kernel, sdla_l
 void sdla_control_start_main(sdla_control *control, const sdla_program *program, const int64_t *arguments,
                              int64_t *storage);
 
-/* Runs up to the next instruction or call. The main program needs no `out`. */
+/* Runs up to the next instruction or call. Without `out` it leaves the operands alone, unchecked. */
 sdla_control_event sdla_control_step(sdla_control *control, sdla_issued *out);
 
 /* Gives a load its value. That must be done before the next step. */

@@ -3,6 +3,7 @@
 #include "event/clock.h"
 #include "isa/modes.h"
 #include "machine/dies.h"
+#include "sim/timing/gauge.h"
 
 static void add_burden(sdla_profile *profile, int limiter, int amount, double units, double per_s, double latency_s) {
   sdla_burden *burden = profile->burdens;
@@ -169,6 +170,7 @@ sdla_status sdla_plan_make(sdla_arena *arena, const sdla_chip *chip, const sdla_
     profile->place = plan.counts[profile->instruction->level]++;
     follow_mode(arena, &plan, in_path, profile);
     SDLA_TRY_IN(make_profile(&plan, profile, error), error, "instruction %d on %s", i + 1, chip->name);
+    profile->gauge = sdla_gauge_create(arena, kernel, profile);
   }
   plan.variety = sdla_peers_survey(arena, kernel);
   *out = plan;

@@ -33,6 +33,7 @@ typedef struct {
   int32_t place; /* among the instructions of its level */
   int32_t burden_count;
   int64_t issue_ps, latency_ps;
+  struct sdla_gauge *gauge;
   sdla_format formats[SDLA_MAX_OPERANDS];
   bool in_place[SDLA_MAX_OPERANDS]; /* the operand does not cross the tile's port */
   const sdla_chip *unit;            /* the chip as a product or an expression sees it, in its mode */

@@ -4,6 +4,7 @@
  * What happens at one instant may be handled in any order: a semaphore has one waiter and only gains until that takes
  * from it, and arrivals at a server commute. So like members stay alike, whichever goes first. */
 #include "sim/lockstep.h"
+#include "sim/timing/gauge.h"
 #include "sim/timing/messages.h"
 #include "sim/timing/period.h"
 #include "sim/timing/probe.h"
@@ -28,16 +29,23 @@ static void play_load(const sdla_simulation *simulation, sdla_agent *agent, cons
 
 /* Gives NULL at the end of the program, or at a fault. */
 static const sdla_profile *step_program(sdla_simulation *simulation, sdla_agent *agent, double *operations,
-                                        sdla_demand *demand) {
+                                        const sdla_demand **demand) {
   const sdla_plan *plan = simulation->plan;
   if (simulation->faulty) return NULL;
-  sdla_control_event event = sdla_control_step(&agent->control, &simulation->issued);
+  sdla_control_event event = sdla_control_step(&agent->control, NULL);
   *operations = (double)agent->control.operations;
   if (event == SDLA_CONTROL_ISSUED) {
     const sdla_profile *profile = &plan->profiles[agent->control.call];
-    sdla_demand_measure(profile, &simulation->issued, demand);
-    if (profile->instruction->opcode == SDLA_LOAD) play_load(simulation, agent, profile);
-    return profile;
+    const sdla_reading *reading = sdla_gauge_read(profile->gauge, agent->control.registers);
+    /* Only the lockstep and a finding need the operands. */
+    if (simulation->lockstep || !reading)
+      sdla_instruction_resolve(plan->kernel, profile->instruction, agent->control.registers, &simulation->issued);
+    if (reading) {
+      *demand = &reading->demand;
+      if (profile->instruction->opcode == SDLA_LOAD) play_load(simulation, agent, profile);
+      return profile;
+    }
+    event = SDLA_CONTROL_BAD_OPERAND;
   }
   if (event != SDLA_CONTROL_ENDED) {
     simulation->faulty = agent;
@@ -47,11 +55,11 @@ static const sdla_profile *step_program(sdla_simulation *simulation, sdla_agent 
 }
 
 static const sdla_profile *step_script(sdla_simulation *simulation, sdla_agent *agent, double *operations,
-                                       sdla_demand *demand) {
+                                       const sdla_demand **demand) {
   const sdla_script_step *step = sdla_cursor_next(agent->cursor, operations);
   if (!step) return NULL;
   if (agent->cursor->turned && simulation->periods) sdla_periods_note_turn(simulation->periods, agent);
-  *demand = step->demand;
+  *demand = &step->demand;
   return step->profile;
 }
 
@@ -62,7 +70,7 @@ static void spend(sdla_agent *agent, int64_t duration_ps) {
 /* Runs up to the next instruction, and puts it in the slot past its channel's last. Gives that channel, or NULL. */
 static sdla_channel *fetch(sdla_simulation *simulation, sdla_agent *agent) {
   double operations = 0;
-  sdla_demand demand;
+  const sdla_demand *demand = NULL;
   const sdla_profile *profile = agent->cursor ? step_script(simulation, agent, &operations, &demand)
                                               : step_program(simulation, agent, &operations, &demand);
   spend(agent, sdla_duration_ps(operations * simulation->operation_ps));
@@ -71,11 +79,11 @@ static sdla_channel *fetch(sdla_simulation *simulation, sdla_agent *agent) {
     return NULL;
   }
   simulation->simulated_instructions++;
-  sdla_tally_add(&agent->tallies[profile->place], &(sdla_tally){1, operations, demand}, 1);
+  sdla_tally_add(&agent->tallies[profile->place], &(sdla_tally){1, operations, *demand}, 1);
   const sdla_task *task = &agent->tasks[profile->place];
   if (profile->instruction->opcode == SDLA_LOAD) agent->loading = task->channel;
   *sdla_channel_slot(task->channel, task->channel->pushed) =
-      (sdla_slot){task, {demand.amounts[0], demand.amounts[1]}, 0};
+      (sdla_slot){task, {demand->amounts[0], demand->amounts[1]}, 0};
   SDLA_LOCKSTEP(fetch, simulation, task->channel);
   return task->channel;
 }
@@ -179,6 +187,8 @@ static void start(sdla_simulation *simulation, sdla_channel *channel) {
   SDLA_PROBE(start, simulation, channel);
   const sdla_slot *slot = sdla_channel_slot(channel, channel->started++);
   const sdla_task *task = slot->task;
+  __builtin_prefetch(sdla_channel_slot(channel, channel->started + 1));
+  __builtin_prefetch(sdla_channel_slot(channel, channel->pushed + 2));
   int32_t use_count = slot->amounts[0] > 0 && !channel->of_network ? task->use_count : 0;
   double longest_ps = 0;
   for (int32_t i = 0; i < use_count; i++) {
@@ -315,22 +325,43 @@ static void find_deadlock(const sdla_simulation *simulation, sdla_arena *arena, 
     sdla_findings_add_deadlock(arena, findings, simulation->plan->kernel, blocked.items, blocked.count);
 }
 
-sdla_status sdla_simulation_run(sdla_simulation *simulation, const sdla_progress *progress, sdla_arena *arena,
-                                sdla_findings *findings, sdla_error *error) {
-  for (int32_t i = 0; i < simulation->agent_count; i++) run_ahead(simulation, &simulation->agents[i]);
-  int64_t next_report = INSTRUCTIONS_PER_REPORT;
+/* Whether the run ended before its time, with no finding. */
+static bool is_cut_short(const sdla_simulation *simulation) {
+  return simulation->now_ps + simulation->skipped_ps >= SDLA_END_OF_TIME || /* the account refuses such a time */
+         (simulation->most_simulated && simulation->simulated_instructions > simulation->most_simulated);
+}
+
+static sdla_status run_agents(sdla_simulation *simulation, sdla_agent *first, const sdla_agent *end,
+                              const sdla_progress *progress, int64_t *next_report, sdla_error *error) {
   sdla_agenda *agenda = &simulation->agenda;
+  simulation->now_ps = agenda->now_ps = 0;
+  for (sdla_agent *agent = first; agent < end; agent++) run_ahead(simulation, agent);
   while (!simulation->faulty && !simulation->halted && (agenda->due || sdla_agenda_advance(agenda))) {
     simulation->now_ps = sdla_min(agenda->now_ps, SDLA_END_OF_TIME);
-    /* The account refuses such a time. */
-    if (simulation->now_ps + simulation->skipped_ps >= SDLA_END_OF_TIME) return SDLA_OK;
+    if (simulation->now_ps + simulation->skipped_ps >= SDLA_END_OF_TIME) break;
     SDLA_LOCKSTEP(show, simulation, &(sdla_point){SDLA_POINT_TIME});
     for (sdla_alarm *alarm; (alarm = sdla_agenda_take(agenda));) ring(simulation, alarm);
     if (simulation->periods && simulation->periods->turned) sdla_periods_skip(simulation);
-    if (simulation->most_simulated && simulation->simulated_instructions > simulation->most_simulated) return SDLA_OK;
-    if (simulation->simulated_instructions < next_report) continue;
-    next_report = simulation->simulated_instructions + INSTRUCTIONS_PER_REPORT;
+    if (is_cut_short(simulation)) break;
+    if (simulation->simulated_instructions < *next_report) continue;
+    *next_report = simulation->simulated_instructions + INSTRUCTIONS_PER_REPORT;
     SDLA_TRY(sdla_progress_report(progress, "timing", simulation->simulated_instructions, 0, "instructions", error));
+  }
+  return SDLA_OK;
+}
+
+sdla_status sdla_simulation_run(sdla_simulation *simulation, const sdla_progress *progress, sdla_arena *arena,
+                                sdla_findings *findings, sdla_error *error) {
+  /* Chips that exchange nothing run one after another, so that one's state stays in the host's cache. A probe and a
+   * fault need the order of time. */
+  bool in_turn = !simulation->messages && !simulation->probe && simulation->agents->cursor;
+  int64_t next_report = INSTRUCTIONS_PER_REPORT, end_ps = 0;
+  sdla_agent *last = simulation->agents + simulation->agent_count;
+  for (sdla_agent *first = simulation->agents, *end = first; first < last; first = end) {
+    while (end < last && (!in_turn || end->member.chip == first->member.chip)) end++;
+    SDLA_TRY(run_agents(simulation, first, end, progress, &next_report, error));
+    simulation->now_ps = end_ps = sdla_max(end_ps, simulation->now_ps);
+    if (is_cut_short(simulation)) return SDLA_OK;
   }
   int32_t known = findings->count;
   if (simulation->messages && !simulation->faulty) SDLA_TRY(sdla_messages_check(simulation, arena, findings, error));

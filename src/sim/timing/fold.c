@@ -1,5 +1,7 @@
 #include "sim/timing/fold.h"
 
+#include "sim/timing/gauge.h"
+
 #include <string.h>
 
 /* A program of more variety than this is better run as it is: that takes no memory, and can be interrupted. */
@@ -14,14 +16,13 @@ struct sdla_folding {
   uint32_t ranges;         /* the bits of the open loops that stand for several iterations */
   const sdla_operation *code;
   sdla_interval *registers;
-  int64_t *lows, *highs; /* the registers' ends again, as sdla_instruction_resolve wants them */
+  int64_t *lows, *highs; /* the registers' ends again, as gauges want them */
   sdla_script_table table;
   SDLA_LIST(sdla_script_step) steps; /* of the bodies that are open, the innermost last */
   int32_t body_start;                /* of the innermost, in `steps` */
   int64_t operations;                /* run since its last step */
   int64_t effort;
   uint32_t blame;
-  sdla_issued issued;
 };
 
 typedef struct {
@@ -72,45 +73,32 @@ static bool is_decided(sdla_folding *folding, sdla_register source) {
   return folding->lows[source] > 0 || folding->highs[source] < 0 || is_single(folding, source);
 }
 
-static bool has_single_extents(sdla_folding *folding, const sdla_instruction *instruction) {
-  for (int32_t i = 0; i < instruction->operand_count; i++)
-    for (int axis = 0; axis < SDLA_MAX_RANK; axis++) {
-      sdla_register extent = instruction->operands[i].extent[axis];
-      if (extent != SDLA_NO_REGISTER && !is_single(folding, extent)) return false;
-    }
-  return true;
+static bool has_single_sizes(sdla_folding *folding, const sdla_gauge *gauge) {
+  SDLA_EACH (size, gauge->sizes)
+    if (!is_single(folding, *size)) return false;
+  return gauge->accumulates == SDLA_NO_REGISTER || is_decided(folding, gauge->accumulates);
 }
 
 /* Each bound concerns one register, so it holds throughout if it holds at both ends. */
-static bool stays_in_bounds(sdla_folding *folding, const sdla_instruction *instruction, bool within_at_highs) {
-  const sdla_kernel *kernel = folding->plan->kernel;
+static bool stays_in_bounds(sdla_folding *folding, sdla_gauge *gauge, bool within_at_highs) {
   uint32_t blame = 0;
   bool varies = false, on_blocks = true;
-  for (const sdla_operand *operand = instruction->operands;
-       operand < instruction->operands + instruction->operand_count; operand++) {
-    for (int axis = 0; axis <= SDLA_MAX_RANK; axis++) {
-      const sdla_interval *place = &folding->registers[axis < SDLA_MAX_RANK ? operand->start[axis] : operand->stage];
-      blame |= place->loops;
-      varies |= place->stride != 0;
-    }
-    uint64_t block = (uint64_t)sdla_formats[kernel->tensors.items[operand->tensor].format].block_values;
-    on_blocks &= block == 1 || folding->registers[operand->start[SDLA_LAST_AXIS]].stride % block == 0;
+  SDLA_EACH (place, gauge->places) {
+    const sdla_interval *values = &folding->registers[place->source];
+    blame |= values->loops;
+    varies |= values->stride != 0;
+    on_blocks &= place->block_values == 1 || values->stride % (uint64_t)place->block_values == 0;
   }
-  return (within_at_highs && on_blocks &&
-          (!varies || sdla_instruction_resolve(kernel, instruction, folding->lows, &folding->issued))) ||
-         fail(folding, blame);
-}
-
-/* An instruction that is always empty is so whatever its other extents, as long as none is negative. */
-static bool is_always_empty(sdla_folding *folding, const sdla_instruction *instruction, bool within_at_highs) {
-  return within_at_highs && folding->issued.empty &&
-         sdla_instruction_resolve(folding->plan->kernel, instruction, folding->lows, &folding->issued);
+  return (within_at_highs && on_blocks && (!varies || sdla_gauge_read(gauge, folding->lows))) || fail(folding, blame);
 }
 
 static void add_step(sdla_folding *folding, sdla_script_step step) {
   step.operations = folding->operations;
   folding->operations = 0;
-  *SDLA_PUSH(folding->table.arena, folding->steps) = step;
+  if (folding->steps.count < folding->steps.capacity)
+    folding->steps.items[folding->steps.count++] = step;
+  else
+    *SDLA_PUSH(folding->table.arena, folding->steps) = step;
 }
 
 /* Each iteration loads a value of its own, so the outermost loop around a load is split first. */
@@ -124,14 +112,14 @@ static bool fold_load(sdla_folding *folding, const sdla_instruction *load) {
 static bool fold_instruction(sdla_folding *folding, const sdla_profile *profile) {
   const sdla_instruction *instruction = profile->instruction;
   if (sdla_opcode_has_peer(instruction->opcode) && !is_single(folding, instruction->scalars[0])) return false;
-  bool within = sdla_instruction_resolve(folding->plan->kernel, instruction, folding->highs, &folding->issued);
-  if (!is_always_empty(folding, instruction, within)) {
-    if (!has_single_extents(folding, instruction)) return false;
-    if (instruction->opcode == SDLA_MATMUL && !is_decided(folding, instruction->scalars[0])) return false;
-    if (!stays_in_bounds(folding, instruction, within)) return false;
-  }
+  const sdla_reading *at_highs = sdla_gauge_read(profile->gauge, folding->highs);
   sdla_script_step step = {.profile = profile};
-  sdla_demand_measure(profile, &folding->issued, &step.demand);
+  if (at_highs) step.demand = at_highs->demand;
+  /* An instruction that is always empty is so whatever its other extents, as long as none is negative. */
+  bool always_empty = at_highs && at_highs->empty && sdla_gauge_read(profile->gauge, folding->lows);
+  if (!always_empty &&
+      !(has_single_sizes(folding, profile->gauge) && stays_in_bounds(folding, profile->gauge, at_highs != NULL)))
+    return false;
   add_step(folding, step);
   return instruction->opcode != SDLA_LOAD || fold_load(folding, instruction);
 }
@@ -228,6 +216,11 @@ static bool fold_loop(sdla_folding *folding, int32_t at, uint32_t bit) {
 static bool fold_arithmetic(sdla_folding *folding, const sdla_operation *operation) {
   const sdla_interval *a = &folding->registers[operation->a], *b = &folding->registers[operation->b];
   sdla_interval result;
+  if (a->stride == 0 && b->stride == 0) {
+    if (!sdla_operation_apply(operation->kind, a->low, b->low, &result.low)) return fail(folding, a->loops | b->loops);
+    set_single(folding, operation->result, result.low);
+    return true;
+  }
   if (!sdla_interval_apply(operation->kind, a, b, &result)) return fail(folding, a->loops | b->loops);
   set(folding, operation->result, result);
   return true;

@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* The parts of its chip that one end of a message may load: a memory's port on each cluster, and what leads there. */
-enum { PARTS_PER_CLUSTER = 2, OTHER_PARTS = 2 };
-
 typedef struct {
   sdla_letter letter;
   sdla_slot *slot;
@@ -42,7 +39,8 @@ typedef struct sdla_messages {
   sdla_letter *spare_ends;
   transfer *spare_transfers;
   sdla_letter disagreeing[2];
-  bool switched; /* some message left its tray */
+  int64_t most_uses; /* of one end of a message */
+  bool switched;     /* some message left its tray */
 } messages;
 
 sdla_chip_classes sdla_chip_classes_find(sdla_arena *arena, const sdla_plan *plan, int32_t chips, int32_t first_chip,
@@ -90,8 +88,7 @@ static int32_t peer_of(const messages *self, const sdla_slot *slot) {
 
 static transfer *take_transfer(messages *self) {
   transfer *taken = self->spare_transfers;
-  size_t parts = 2 * (PARTS_PER_CLUSTER * (size_t)self->simulation->plan->kernel->clusters + OTHER_PARTS);
-  if (!taken) taken = sdla_arena_allocate(self->arena, 1, sizeof *taken + parts * sizeof(part));
+  if (!taken) taken = sdla_arena_allocate(self->arena, 1, sizeof *taken + 2 * (size_t)self->most_uses * sizeof(part));
   self->spare_transfers = taken->next;
   *taken = (transfer){.alarm.kind = SDLA_ALARM_NOTICE, .arrival_ps = SDLA_NOT_YET};
   return taken;
@@ -258,6 +255,9 @@ void sdla_messages_attach(sdla_arena *arena, sdla_simulation *simulation, const 
   for (sdla_agent *agent = simulation->agents; agent < simulation->agents + simulation->agent_count; agent++) {
     agent->clock_ps = sdla_duration_ps(network->launch_s * SDLA_PS_PER_S);
     if (agent->member.level == SDLA_DEVICE) self->devices[agent->member.chip] = agent;
+    for (const sdla_task *task = agent->tasks; task < agent->tasks + simulation->plan->counts[agent->member.level];
+         task++)
+      if (task->channel->of_network) self->most_uses = sdla_max(self->most_uses, task->use_count);
   }
 }
 

@@ -56,28 +56,3 @@ const sdla_script *sdla_script_intern(sdla_script_table *table, const sdla_scrip
   insert(table, script);
   return script;
 }
-
-const sdla_script_step *sdla_cursor_next(sdla_cursor *cursor, double *operations) {
-  cursor->turned = 0;
-  for (;;) {
-    sdla_frame *frame = &cursor->frames[cursor->depth];
-    if (frame->next < frame->script->count) {
-      const sdla_script_step *step = &frame->script->steps[frame->next++];
-      *operations += (double)step->operations;
-      if (!step->body) return step;
-      frame = &cursor->frames[++cursor->depth];
-      *frame = (sdla_frame){.script = step->body, .remaining = step->repeats - 1, .entries = frame->entries + 1};
-      continue;
-    }
-    *operations += (double)frame->script->closing_operations;
-    if (frame->remaining > 0) {
-      frame->remaining--;
-      frame->next = 0;
-      cursor->turned = cursor->depth;
-    } else if (cursor->depth > 0) {
-      cursor->depth--;
-    } else {
-      return NULL;
-    }
-  }
-}
