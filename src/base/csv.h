@@ -1,16 +1,18 @@
 /* The one reader of tables. It takes them as people save them: it finds the encoding, the separator, the header row
- * and the decimal mark, and passes over titles, comments, empty rows and columns that nobody asked for. */
+ * and the decimal mark, and passes over titles, comments, totals, empty rows and columns that nobody asked for. */
 #pragma once
 
 #include "base/arena.h"
 
-typedef enum { SDLA_CSV_TEXT, SDLA_CSV_WHOLE, SDLA_CSV_REAL } sdla_csv_kind;
+/* A label is text that names its row, and so may say that the row is a total. */
+typedef enum { SDLA_CSV_TEXT, SDLA_CSV_LABEL, SDLA_CSV_WHOLE, SDLA_CSV_REAL } sdla_csv_kind;
 
 typedef struct {
-  /* Only its letters and digits count, in either case: "q_len" finds "Q Len". Bars separate other names for it. */
-  const char *name;
+  const char *name; /* as base/name.h compares them; bars separate other names for it */
   sdla_csv_kind kind;
-  bool required; /* in the header, and in every row */
+  bool required;       /* in the header, and in every row */
+  const char *aliases; /* looser names, which count only where the table has no column under `name`; or NULL */
+  const char *unit;    /* what a row of units may say of it, between bars; counts need none */
 } sdla_csv_column;
 
 typedef struct sdla_csv sdla_csv;

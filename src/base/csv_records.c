@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_RECORD_BYTES = 1 << 24, PARSER_BLOCK_BYTES = 1 << 16 };
+enum { MAX_RECORD_BYTES = 1 << 24, MAX_CELLS = 1 << 16, PARSER_BLOCK_BYTES = 1 << 16 };
 
 static void free_parser(void *parser) { csv_free(parser); }
 
@@ -29,6 +29,8 @@ static size_t space_at(const char *bytes, size_t length, bool at_end) {
 static void add_cell(void *cell, size_t length, void *context) {
   sdla_csv_records *records = context;
   const char *bytes = cell;
+  records->past_limit |= records->starts.count == MAX_CELLS;
+  if (records->past_limit) return;
   for (size_t space; (space = space_at(bytes, length, false)); length -= space) bytes += space;
   for (size_t space; (space = space_at(bytes, length, true));) length -= space;
   *SDLA_PUSH(records->text.arena, records->starts) = records->text.length;
@@ -50,13 +52,14 @@ static sdla_status read_record(sdla_csv_records *records, sdla_error *error) {
   records->starts.count = 0;
   records->complete = false;
   bool sound = true;
-  for (int lines = 0; sound && !records->complete && *records->next; lines++) {
+  for (int lines = 0; sound && !records->complete && !records->past_limit && *records->next; lines++) {
     const char *line = records->next;
     size_t length = strcspn(line, "\r\n");
     length += strncmp(line + length, "\r\n", 2) == 0 ? 2 : line[length] != '\0';
     records->next += length;
     records->lines_read++;
-    if (records->next - start > MAX_RECORD_BYTES)
+    records->past_limit = records->next - start > MAX_RECORD_BYTES;
+    if (records->past_limit)
       return SDLA_REFUSE(error, "%s:%lld: a row is longer than the limit of 16 MiB", records->path,
                          (long long)records->line);
     /* A stray quote within one line does no harm. One that runs on would swallow rows, so there the rules are strict.
@@ -65,14 +68,22 @@ static sdla_status read_record(sdla_csv_records *records, sdla_error *error) {
     sound = csv_parse(parser, line, length, add_cell, end_record, records) == length;
   }
   csv_set_opts(parser, CSV_STRICT | CSV_STRICT_FINI);
-  if (sound && (records->complete || csv_fini(parser, add_cell, end_record, records) == 0)) return SDLA_OK;
+  sound = sound && (records->complete || csv_fini(parser, add_cell, end_record, records) == 0);
+  if (records->past_limit)
+    return SDLA_REFUSE(error, "%s:%lld: a row has more cells than the limit of %d", records->path,
+                       (long long)records->line, MAX_CELLS);
+  if (sound) return SDLA_OK;
   if (csv_error(parser) == CSV_ENOMEM) sdla_arena_exhausted(records->text.arena);
   return SDLA_REFUSE(error, "%s:%lld: column %d: a quote is not closed; write a quote within quotes twice",
                      records->path, (long long)records->line, records->starts.count + 1);
 }
 
 sdla_status sdla_csv_records_next(sdla_csv_records *records, sdla_error *error) {
-  for (records->width = 0; !records->width && *records->next;) SDLA_TRY(read_record(records, error));
+  for (records->width = 0; !records->width && *records->next;) {
+    /* Empty lines need no parser. */
+    for (; *records->next == '\n'; records->next++) records->lines_read++;
+    if (*records->next) SDLA_TRY(read_record(records, error));
+  }
   return SDLA_OK;
 }
 

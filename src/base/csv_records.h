@@ -13,6 +13,7 @@ typedef struct {
   SDLA_LIST(size_t) starts;
   int width; /* cells up to the last that is not empty; 0 at the end of the text */
   bool complete;
+  bool past_limit; /* the record was refused for its size, and not for its form */
 } sdla_csv_records;
 
 /* Borrows the path and the terminated text. */

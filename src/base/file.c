@@ -1,15 +1,15 @@
 #include "base/file.h"
 
-#include "base/text.h"
+#include "base/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 static sdla_status fail_with_errno(sdla_error *error, const char *path, const char *action) {
   return SDLA_FAIL(error, SDLA_IO_FAILED, "%s: cannot %s: %s", path, action, strerror(errno));
@@ -60,24 +60,30 @@ sdla_status sdla_folder_create(sdla_arena *arena, const char *path, sdla_error *
 
 static void close_stream(void *stream) { fclose(stream); }
 
+static void free_buffer(void *buffer) { free(*(char **)buffer); }
+
+/* The buffer is not the arena's own, since that would keep each smaller one that a pipe has outgrown. */
 static sdla_status read_stream(sdla_arena *arena, FILE *stream, const char *path, size_t limit_bytes, sdla_bytes *out,
                                sdla_error *error) {
   struct stat status;
   size_t expected = fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-  sdla_text text = {.arena = arena};
-  if (expected <= limit_bytes) {
-    text.capacity = expected + 1;
-    text.bytes = sdla_arena_allocate(arena, text.capacity, 1);
-    text.length = fread(text.bytes, 1, expected, stream);
-    char more[4096];
-    for (size_t got; text.length <= limit_bytes && (got = fread(more, 1, sizeof more, stream)) > 0;)
-      sdla_text_append(&text, more, got);
+  char **buffer = SDLA_NEW(arena, char *, 1);
+  sdla_arena_defer(arena, free_buffer, buffer);
+  size_t length = 0;
+  for (size_t room = expected + 1; expected <= limit_bytes && length <= limit_bytes; room = 2 * room + BUFSIZ) {
+    if (room > limit_bytes) room = limit_bytes + 1;
+    char *larger = realloc(*buffer, room);
+    if (!larger) sdla_arena_exhausted(arena);
+    *buffer = larger;
+    length += fread(larger + length, 1, room - length, stream);
+    if (ferror(stream)) return fail_with_errno(error, path, "read");
+    if (length == room) continue;
+    larger[length] = '\0';
+    *out = (sdla_bytes){larger, length};
+    return SDLA_OK;
   }
-  if (ferror(stream)) return fail_with_errno(error, path, "read");
-  if (expected > limit_bytes || text.length > limit_bytes)
-    return SDLA_REFUSE(error, "%s: larger than the limit of %zu bytes for this kind of file", path, limit_bytes);
-  *out = (sdla_bytes){text.bytes, text.length};
-  return SDLA_OK;
+  return SDLA_REFUSE(error, "%s: larger than the limit of %s for this kind of file", path,
+                     sdla_bytes_format(arena, (int64_t)limit_bytes));
 }
 
 sdla_status sdla_file_read(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out,
@@ -89,42 +95,6 @@ sdla_status sdla_file_read(sdla_arena *arena, const char *path, size_t limit_byt
   sdla_status status = read_stream(arena, stream, path, limit_bytes, out, error);
   sdla_arena_destroy(while_open);
   return status;
-}
-
-static sdla_status decode_utf16(sdla_arena *arena, const char *path, bool big_endian, sdla_bytes *text,
-                                sdla_error *error) {
-  const uint8_t *in = (const uint8_t *)text->bytes;
-  if (text->length % 2) return SDLA_REFUSE(error, "%s: UTF-16 text that ends within a character", path);
-  uint8_t *out = sdla_arena_allocate(arena, text->length + 1, 2);
-  size_t length = 0;
-  int32_t lead = 0;
-  for (size_t at = 0; at < text->length; at += 2) {
-    int32_t unit = in[at + !big_endian] << 8 | in[at + big_endian];
-    bool leads = (unit & 0xfc00) == 0xd800, trails = (unit & 0xfc00) == 0xdc00;
-    if (trails != (lead != 0) || (leads && at + 2 == text->length))
-      return SDLA_REFUSE(error, "%s: byte %zu: half of a UTF-16 surrogate pair", path, at);
-    if (trails) unit = 0x10000 + ((lead & 0x3ff) << 10 | (unit & 0x3ff));
-    if (!leads) length += (size_t)utf8proc_encode_char(unit, out + length);
-    lead = leads ? unit : 0;
-  }
-  *text = (sdla_bytes){(const char *)out, length};
-  return SDLA_OK;
-}
-
-sdla_status sdla_file_read_text(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out,
-                                sdla_error *error) {
-  SDLA_TRY(sdla_file_read(arena, path, limit_bytes, out, error));
-  const uint8_t *start = (const uint8_t *)out->bytes;
-  if (out->length >= 2) {
-    /* Without a mark, UTF-16 still shows by the zero half of its first, ASCII, character. */
-    bool big_endian = (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]);
-    bool little_endian = (start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]);
-    if (big_endian || little_endian) SDLA_TRY(decode_utf16(arena, path, big_endian, out, error));
-  }
-  if (strncmp(out->bytes, "\xef\xbb\xbf", 3) == 0) *out = (sdla_bytes){out->bytes + 3, out->length - 3};
-  if (strlen(out->bytes) < out->length)
-    return SDLA_REFUSE(error, "%s: not a text file (byte %zu is zero)", path, strlen(out->bytes));
-  return SDLA_OK;
 }
 
 static void unmap(void *resource) {

@@ -22,6 +22,10 @@ sdla_status sdla_file_read(sdla_arena *arena, const char *path, size_t limit_byt
 /* As sdla_file_read, giving UTF-8 without a byte-order mark from UTF-8 or UTF-16. Zero bytes are refused. */
 sdla_status sdla_file_read_text(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out,
                                 sdla_error *error);
+/* As sdla_file_read_text, for a table or settings that a person saved. It also takes gzip, Windows-1252 and a Markdown
+ * fence, and names a format that it cannot take. The text is valid UTF-8, and is the caller's to change. */
+sdla_status sdla_file_read_document(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out,
+                                    sdla_error *error);
 /* Maps a file, read-only, until the arena goes. */
 sdla_status sdla_file_map(sdla_arena *arena, const char *path, sdla_bytes *out, sdla_error *error);
 

@@ -1,11 +1,17 @@
 #include "base/json.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-enum { SAFE_INTEGER_DIGITS = 18 };
+enum { SAFE_INTEGER_DIGITS = 18, MAX_STREAMED_OBJECT_BYTES = 16 << 20 };
+
+static const char spaces[] = " \t\r\n";
 
 static void release(void *value) { json_decref(value); }
 
@@ -48,27 +54,128 @@ static sdla_bytes respell_numbers(sdla_arena *arena, sdla_bytes text) {
   return (sdla_bytes){sdla_text_string(&strict), strict.length};
 }
 
-sdla_status sdla_json_parse(sdla_arena *arena, const char *name, sdla_bytes text, json_t **out, sdla_error *error) {
-  const size_t flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY;
+/* jansson reports most failures of its allocator as bad syntax, or as nothing at all. */
+static json_t *parse_strictly(sdla_arena *arena, sdla_bytes text, json_error_t *cause) {
+  errno = 0;
+  json_t *value = json_loadb(text.bytes, text.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, cause);
+  if (!value && (errno == ENOMEM || !*cause->text || json_error_code(cause) == json_error_out_of_memory))
+    sdla_arena_exhausted(arena);
+  return value;
+}
+
+static sdla_status parse_from_line(sdla_arena *arena, const char *name, int64_t first_line, sdla_bytes text,
+                                   json_t **out, sdla_error *error) {
   json_error_t cause;
-  json_t *value = json_loadb(text.bytes, text.length, flags, &cause);
+  json_t *value = parse_strictly(arena, text, &cause);
   if (!value) {
     sdla_arena *scratch = sdla_arena_child(arena);
-    text = respell_numbers(scratch, text);
-    value = json_loadb(text.bytes, text.length, flags, &cause);
+    value = parse_strictly(scratch, respell_numbers(scratch, text), &cause);
     sdla_arena_destroy(scratch);
   }
-  if (!value && json_error_code(&cause) != json_error_out_of_memory)
-    return SDLA_REFUSE(error, "%s:%d:%d: not valid JSON: %s", name, cause.line, cause.column, cause.text);
-  *out = sdla_json_keep(arena, value);
-  return json_is_object(value) ? SDLA_OK : SDLA_REFUSE(error, "%s: expected a JSON object, in braces", name);
+  if (value) {
+    *out = sdla_json_keep(arena, value);
+    return json_is_object(value) ? SDLA_OK : SDLA_REFUSE(error, "%s: expected a JSON object, in braces", name);
+  }
+  int64_t line = first_line + cause.line - 1;
+  if (json_error_code(&cause) == json_error_stack_overflow)
+    return SDLA_REFUSE(error, "%s:%" PRId64 ":%d: nested deeper than the limit of %d", name, line, cause.column,
+                       JSON_PARSER_MAX_DEPTH);
+  bool misquoted = strstr(cause.text, "near '''") || strstr(cause.text, "near '\u201c");
+  return SDLA_REFUSE(error, "%s:%" PRId64 ":%d: not valid JSON: %s%s", name, line, cause.column, cause.text,
+                     misquoted ? "; JSON has only straight double quotes" : "");
+}
+
+sdla_status sdla_json_parse(sdla_arena *arena, const char *name, sdla_bytes text, json_t **out, sdla_error *error) {
+  return parse_from_line(arena, name, 1, text, out, error);
+}
+
+/* The length of what is neither JSON nor harm: a comment, a no-break space, or the byte-order mark of a joined file. */
+static size_t aside_length(const char *at) {
+  if (*at == '#' || (*at == '/' && at[1] == '/')) return strcspn(at, "\r\n");
+  if (*at == '/' && at[1] == '*') {
+    const char *end = at + 2;
+    while (*end && (*end != '*' || end[1] != '/')) end++;
+    return *end ? (size_t)(end + 2 - at) : 0;
+  }
+  if (!(*at & 0x80)) return 0;
+  return strncmp(at, "\u00a0", 2) == 0 ? 2 : strncmp(at, "\ufeff", 3) == 0 ? 3 : 0;
+}
+
+/* Blanks, so that what is left keeps its place. */
+static void blank_asides(char *text, const char *end) {
+  for (char *at = text, *comma = NULL; at < end;) {
+    size_t length = aside_length(at);
+    if (!length && *at == '/') return; /* the parser will say so */
+    for (size_t i = 0; i < length; i++)
+      if (at[i] != '\n' && at[i] != '\r') at[i] = ' ';
+    if (comma && (*at == '}' || *at == ']')) *comma = ' ';
+    if (!isspace((unsigned char)*at)) comma = *at == ',' ? at : NULL;
+    at += end_of_token(at, end) - at;
+  }
 }
 
 sdla_status sdla_json_load(sdla_arena *arena, const char *path, size_t limit_bytes, json_t **out, sdla_error *error) {
   sdla_arena *scratch = sdla_arena_child(arena);
   sdla_bytes text;
-  SDLA_TRY(sdla_file_read_text(scratch, path, limit_bytes, &text, error));
+  SDLA_TRY(sdla_file_read_document(scratch, path, limit_bytes, &text, error));
+  if (strspn(text.bytes, spaces) == text.length) return SDLA_REFUSE(error, "%s: the file is empty", path);
+  blank_asides((char *)text.bytes, text.bytes + text.length);
   sdla_status status = sdla_json_parse(arena, path, text, out, error);
   sdla_arena_destroy(scratch);
   return status;
+}
+
+static const char *skip_asides(const char *at) {
+  for (size_t length = 1; length; at += length) length = isspace((unsigned char)*at) ? 1 : aside_length(at);
+  return at;
+}
+
+static void advance(sdla_json_stream *stream, const char *to) {
+  for (; stream->next < to; stream->next++)
+    stream->next_line += *stream->next == '\n' || (*stream->next == '\r' && stream->next[1] != '\n');
+}
+
+bool sdla_json_stream_start(const char *path, char *text, sdla_json_stream *out) {
+  const char *first = skip_asides(text);
+  bool in_array = *first == '[';
+  if (*(in_array ? skip_asides(first + 1) : first) != '{') return false;
+  *out = (sdla_json_stream){path, text, text + strlen(text), .next_line = 1, .in_array = in_array};
+  blank_asides(text, out->end);
+  advance(out, first + in_array);
+  return true;
+}
+
+sdla_status sdla_json_stream_next(sdla_arena *arena, sdla_json_stream *stream, json_t **out, sdla_error *error) {
+  *out = NULL;
+  advance(stream, stream->next + strspn(stream->next, ", \t\r\n"));
+  const char *start = stream->next, *at = start;
+  int64_t line = stream->line = stream->next_line;
+  if (stream->in_array ? *at == ']' && !at[1 + strspn(at + 1, spaces)] : !*at) return SDLA_OK;
+  if (!*at)
+    return SDLA_REFUSE(error, "%s:%" PRId64 ": the file ends within its array; it is cut short", stream->path, line);
+  if (*at != '{')
+    return SDLA_REFUSE(error, "%s:%" PRId64 ": each line must be one JSON object, in braces", stream->path, line);
+  for (int64_t depth = 0; at < stream->end && (at == start || depth) && at - start <= MAX_STREAMED_OBJECT_BYTES;
+       at = end_of_token(at, stream->end))
+    depth += (*at == '{') - (*at == '}');
+  if (at - start > MAX_STREAMED_OBJECT_BYTES)
+    return SDLA_REFUSE(error, "%s:%" PRId64 ": an object is not closed within the limit of 16 MiB", stream->path, line);
+  advance(stream, at);
+  return parse_from_line(arena, stream->path, line, (sdla_bytes){start, (size_t)(at - start)}, out, error);
+}
+
+double sdla_json_number(const json_t *value) {
+  if (json_is_number(value)) return json_number_value(value);
+  return json_is_string(value) ? sdla_plain_number(json_string_value(value)) : NAN;
+}
+
+bool sdla_json_whole(const json_t *value, int64_t *out) {
+  if (json_is_integer(value)) return *out = json_integer_value(value), true;
+  double number = sdla_json_number(value);
+  sdla_error ignored;
+  if (json_is_string(value))
+    return !isnan(number) && sdla_count_parse(json_string_value(value), out, &ignored) == SDLA_OK;
+  /* Past this, a real has lost digits. */
+  if (!(fabs(number) <= 0x1p53) || number != floor(number)) return false;
+  return *out = (int64_t)number, true;
 }

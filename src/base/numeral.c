@@ -50,3 +50,10 @@ void sdla_numeral_make_plain(char *text, char decimal_mark) {
   }
   memmove(to, from, strlen(from) + 1);
 }
+
+sdla_status sdla_numeral_refuse_unsure(const char *text, sdla_numeral numeral, sdla_error *error) {
+  return SDLA_REFUSE(error,
+                     "'%.40s' is ambiguous: '%c' may be the decimal mark or set off thousands; write the number "
+                     "without groups, and with other than three decimals",
+                     text, numeral.unsure_mark);
+}

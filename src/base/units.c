@@ -28,7 +28,7 @@ static const char *const examples[SDLA_UNIT_COUNT] = {
     [SDLA_JOULES_PER_BYTE] = "an energy of moving data, as 4pJ/bit or 32pJ/B",
 };
 
-enum { LARGE = 1, BINARY = 2, SMALL = 4, TINY = 8, LONGEST_NUMBER = 64, LARGEST_EXPONENT = 9999 };
+enum { LARGE = 1, BINARY = 2, SMALL = 4, TINY = 8, LONGEST_NUMBER = 64, LARGEST_EXPONENT = 9999, EXACT_DIGITS = 18 };
 
 typedef struct {
   const char *symbol;
@@ -61,12 +61,12 @@ static const spelling spellings[] = {
     {"bps", SDLA_BYTES_PER_S, LARGE | BINARY, 0.125},
     {"B/cycle", SDLA_BYTES_PER_CYCLE, LARGE | BINARY, 1},
     {"s", SDLA_SECONDS, SMALL, 1},
+    {"sec", SDLA_SECONDS, SMALL, 1},
     {"min", SDLA_SECONDS, 0, 60},
     {"h", SDLA_SECONDS, 0, 3600},
     {"cycles", SDLA_CYCLES, 0, 1},
     {"cycle", SDLA_CYCLES, 0, 1},
     {"Hz", SDLA_HERTZ, LARGE, 1},
-    {"hz", SDLA_HERTZ, LARGE, 1},
     {"W", SDLA_WATTS, LARGE | SMALL, 1},
     {"USD", SDLA_DOLLARS, 0, 1},
     {"flop", SDLA_FLOP, LARGE, 1},
@@ -83,8 +83,16 @@ typedef struct {
 } number;
 
 static const char *skip_spaces(const char *at) {
-  while (*at == ' ' || *at == '\t' || strncmp(at, "\u00a0", 2) == 0) at += *at == ' ' || *at == '\t' ? 1 : 2;
-  return at;
+  for (;;) {
+    if (*at == ' ' || *at == '\t')
+      at++;
+    else if (strncmp(at, "\u00a0", 2) == 0)
+      at += 2;
+    else if (strncmp(at, "\u202f", 3) == 0)
+      at += 3;
+    else
+      return at;
+  }
 }
 
 static bool scan_number(const char *text, number *out) {
@@ -146,7 +154,9 @@ static sdla_unit clocked_twin(sdla_unit unit) {
 }
 
 static bool read_unit(const number *typed, sdla_unit unit, sdla_unit twin, sdla_quantity *out) {
+  static const prefix percent = {"%", 0, -2, 0};
   const prefix *scale = prefix_before(typed->suffix, "", unit <= SDLA_BYTES ? BINARY : 0);
+  if (unit == SDLA_UNITLESS && strcmp(typed->suffix, percent.symbol) == 0) scale = &percent;
   if (scale) *out = (sdla_quantity){value_with(typed, scale), unit};
   for (const spelling *known = spellings; !scale && known < spellings + SDLA_COUNT(spellings); known++) {
     if (known->unit != unit && known->unit != twin) continue;
@@ -156,11 +166,31 @@ static bool read_unit(const number *typed, sdla_unit unit, sdla_unit twin, sdla_
   return scale != NULL;
 }
 
+/* "ghz" and "TFLOP/s" can mean one thing only. "gb/s" and "mw" can mean two, and "Gb" is no size in bytes. */
+static bool read_unit_in_any_case(const number *typed, sdla_unit unit, sdla_unit twin, sdla_quantity *out) {
+  size_t typed_length = strlen(typed->suffix);
+  if (typed_length && isupper((unsigned char)*typed->suffix) && typed->suffix[typed_length - 1] == 'b') return false;
+  bool found = false;
+  for (const spelling *known = spellings; known < spellings + SDLA_COUNT(spellings); known++)
+    for (const prefix *scale = prefixes; scale < prefixes + SDLA_COUNT(prefixes); scale++) {
+      size_t length = strlen(scale->symbol);
+      if ((known->unit != unit && known->unit != twin) || (length && !(scale->kind & known->prefix_kinds))) continue;
+      if (strncasecmp(typed->suffix, scale->symbol, length) != 0 ||
+          strcasecmp(typed->suffix + length, known->symbol) != 0)
+        continue;
+      double value = value_with(typed, scale) * known->factor;
+      if (found && value != out->value) return false;
+      *out = (sdla_quantity){value, known->unit};
+      found = true;
+    }
+  return found;
+}
+
 sdla_status sdla_quantity_parse(const char *text, sdla_unit unit, bool clocked, sdla_quantity *out, sdla_error *error) {
   number typed;
   sdla_unit twin = clocked ? clocked_twin(unit) : unit;
   bool scanned = scan_number(text + (unit == SDLA_DOLLARS && *text == '$'), &typed);
-  if (scanned && read_unit(&typed, unit, twin, out))
+  if (scanned && (read_unit(&typed, unit, twin, out) || read_unit_in_any_case(&typed, unit, twin, out)))
     return isfinite(out->value) ? SDLA_OK : SDLA_REFUSE(error, "'%s' is too large", text);
   const prefix *bare = scanned && takes_binary_prefixes(unit) ? prefix_before(typed.suffix, "", LARGE) : NULL;
   if (bare) return refuse_ambiguous(text, &typed, bare, unit, error);
@@ -169,7 +199,22 @@ sdla_status sdla_quantity_parse(const char *text, sdla_unit unit, bool clocked, 
                      strchr(text, ',') ? " (write a decimal point, and no separator between thousands)" : "");
 }
 
+/* Most cells of a long table are such. */
+static bool read_digits(const char *text, int64_t *out) {
+  const char *at = text;
+  for (*out = 0; *at >= '0' && *at <= '9' && at < text + EXACT_DIGITS; at++) *out = *out * 10 + (*at - '0');
+  return at > text && !*at;
+}
+
+double sdla_plain_number(const char *text) {
+  int64_t whole;
+  if (read_digits(text, &whole)) return (double)whole;
+  number typed;
+  return scan_number(text, &typed) && !*typed.suffix ? value_with(&typed, &no_prefix) : NAN;
+}
+
 sdla_status sdla_count_parse(const char *text, int64_t *out, sdla_error *error) {
+  if (read_digits(text, out)) return SDLA_OK;
   sdla_quantity quantity;
   number typed;
   SDLA_TRY(sdla_quantity_parse(text, SDLA_UNITLESS, false, &quantity, error));

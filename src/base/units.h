@@ -30,6 +30,8 @@ typedef struct {
 /* Reads a finite quantity of `unit`, which a bare number has. Cycles are allowed for seconds, and bytes a cycle for
  * bytes a second, where `clocked` is set. The message quotes the text; the caller adds where it stood. */
 sdla_status sdla_quantity_parse(const char *text, sdla_unit unit, bool clocked, sdla_quantity *out, sdla_error *error);
+/* NAN unless the text is a number and nothing else. */
+double sdla_plain_number(const char *text);
 /* Reads a whole number, as "4096", "4Ki" or "1e6", exactly. */
 sdla_status sdla_count_parse(const char *text, int64_t *out, sdla_error *error);
 

@@ -1,5 +1,7 @@
 #include "command/cases.h"
 
+#include <string.h>
+
 enum { MAX_CASES = 100000 };
 
 static sdla_status case_of_flags(const sdla_invocation *invocation, const sdla_case_column *columns, sdla_cases *out,
@@ -16,6 +18,10 @@ static sdla_csv_column column_of(sdla_arena *arena, const sdla_option_value *val
   sdla_csv_column column = {sdla_option_key(arena, value->option), SDLA_CSV_TEXT, required && !value->text};
   if (value->option->kind == SDLA_OPTION_COUNT) column.kind = SDLA_CSV_WHOLE;
   if (value->option->kind == SDLA_OPTION_QUANTITY) column.kind = SDLA_CSV_REAL;
+  static const char *const units[SDLA_UNIT_COUNT] = {[SDLA_BYTES] = "B|bytes", [SDLA_SECONDS] = "s"};
+  /* An option without a unit may have it in its name, as latency_us. */
+  if (column.kind == SDLA_CSV_REAL)
+    column.unit = value->option->unit ? units[value->option->unit] : strrchr(column.name, '_');
   return column;
 }
 
@@ -59,7 +65,8 @@ sdla_status sdla_cases_parse(sdla_invocation *invocation, sdla_csv_file file, co
   for (bool found;;) {
     SDLA_TRY(sdla_csv_next(csv, &found, error));
     if (!found) return SDLA_OK;
-    if (out->count == MAX_CASES) return SDLA_REFUSE(error, "%s: more than %d rows; split the table", path, MAX_CASES);
+    if (out->count == MAX_CASES)
+      return SDLA_REFUSE(error, "%s: more than %d rows, which is the limit; split the table", path, MAX_CASES);
     sdla_case *each = SDLA_PUSH(arena, *out);
     each->place = sdla_arena_format(arena, "%s:%lld", path, (long long)sdla_csv_line(csv));
     SDLA_TRY(read_row(invocation, csv, columns, &each->invocation, error));

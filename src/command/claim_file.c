@@ -17,11 +17,6 @@ void sdla_word_list_add(sdla_arena *arena, const char *text, sdla_word_list *wor
   }
 }
 
-static sdla_status check_mapping(sdla_arena *arena, const sdla_yaml *node, const char *const *keys, sdla_error *error) {
-  if (node->kind != SDLA_YAML_MAPPING) return SDLA_REFUSE(error, "%s: expected keys, as `%s: ...`", node->place, *keys);
-  return sdla_yaml_check_keys(arena, node, keys, error);
-}
-
 /* Without a fallback the key is required. */
 static sdla_status read_text(const sdla_yaml *mapping, const char *key, const char *fallback, const char **out,
                              sdla_error *error) {
@@ -75,17 +70,15 @@ static sdla_status read_condition(sdla_arena *arena, const sdla_yaml *node, sdla
   return read_formula(arena, node->place, sign + 2, *sign == '<' ? &out->greater : &out->lesser, error);
 }
 
-static sdla_status read_published(const sdla_yaml *node, sdla_claim *claim, sdla_error *error) {
+static sdla_status read_published(sdla_arena *arena, const sdla_yaml *node, sdla_claim *claim, sdla_error *error) {
   static const char *const truths[] = {"false", "true", NULL};
   const char *text;
-  sdla_quantity published;
   int at_least;
   SDLA_TRY(read_text(node, "published", NULL, &text, error));
-  const char *place = sdla_yaml_find(node, "published")->place;
-  SDLA_TRY_IN(sdla_quantity_parse(text, SDLA_UNITLESS, false, &published, error), error, "%s: published", place);
-  if (published.value <= 0) return SDLA_REFUSE(error, "%s: published must be above 0", place);
+  const sdla_yaml *published = sdla_yaml_find(node, "published");
+  SDLA_TRY(sdla_yaml_number(arena, published, "published", &claim->published, error));
+  if (claim->published <= 0) return SDLA_REFUSE(error, "%s: published must be above 0", published->place);
   SDLA_TRY(read_choice(node, "at_least", false, truths, &at_least, error));
-  claim->published = published.value;
   claim->at_least = at_least;
   return read_text(node, "unit", "", &claim->unit, error);
 }
@@ -98,10 +91,10 @@ static sdla_status read_claim(sdla_arena *arena, const sdla_yaml *node, sdla_cla
   const char *value;
   const sdla_yaml *conditions;
   int role, take;
-  SDLA_TRY(check_mapping(arena, node, keys, error));
+  SDLA_TRY(sdla_yaml_check_keys(arena, node, keys, error));
   SDLA_TRY(read_text(node, "name", NULL, &claim->name, error));
   SDLA_TRY(read_text(node, "note", "", &claim->note, error));
-  SDLA_TRY(read_published(node, claim, error));
+  SDLA_TRY(read_published(arena, node, claim, error));
   SDLA_TRY(read_choice(node, "role", true, roles, &role, error));
   SDLA_TRY(read_choice(node, "take", false, takes, &take, error));
   SDLA_TRY(read_text(node, "value", NULL, &value, error));
@@ -132,7 +125,7 @@ static sdla_status read_runs(sdla_arena *arena, const sdla_yaml *node, sdla_expe
 static sdla_status read_experiment(sdla_arena *arena, const sdla_yaml *node, sdla_experiment *out, sdla_error *error) {
   static const char *const keys[] = {"chip", "command", "baseline", "over", "claims", NULL};
   const sdla_yaml *claims;
-  SDLA_TRY(check_mapping(arena, node, keys, error));
+  SDLA_TRY(sdla_yaml_check_keys(arena, node, keys, error));
   out->place = node->place;
   SDLA_TRY(read_text(node, "chip", NULL, &out->chip, error));
   SDLA_TRY(read_text(node, "command", NULL, &out->command, error));
@@ -149,7 +142,7 @@ sdla_status sdla_claim_file_parse(sdla_arena *arena, const char *name, sdla_byte
   const sdla_yaml *root, *list;
   SDLA_TRY(sdla_yaml_parse(arena, name, text, &root, error));
   SDLA_TRY(sdla_yaml_check_version(root, FORMAT_VERSION, error));
-  SDLA_TRY(check_mapping(arena, root, keys, error));
+  SDLA_TRY(sdla_yaml_check_keys(arena, root, keys, error));
   SDLA_TRY(read_list(root, "experiments", true, &list, error));
   SDLA_EACH (entry, list->entries)
     SDLA_TRY(read_experiment(arena, entry->value, SDLA_PUSH(arena, *experiments), error));

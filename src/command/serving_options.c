@@ -51,6 +51,11 @@ static sdla_status read_trace(sdla_invocation *invocation, const char *path, sdl
     return SDLA_REFUSE(error, "%s says which prompts share a prefix; leave out --turns and --shared-prefix-len", path);
   if (trace->timed && paced)
     sdla_warn(invocation, "--%s takes the place of the times in %s", load->concurrency ? "concurrency" : "rate", path);
+  if (trace->lacks_seconds && !paced)
+    sdla_warn(invocation,
+              "the times in %s have no seconds, so requests arrive in bunches; a spreadsheet keeps them in the format "
+              "yyyy-mm-dd hh:mm:ss.000",
+              path);
   if (trace->reordered) sdla_warn(invocation, "the requests in %s were not in order of time, and were sorted", path);
   if (load->conversations > trace->count) sdla_warn(invocation, "%s has only %d requests", path, trace->count);
   load->conversations = load->conversations ? sdla_min(load->conversations, trace->count) : trace->count;

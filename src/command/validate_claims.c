@@ -9,14 +9,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 1 << 20, SWEEP_SHAPES = 6000, MOST_RUNS_LISTED = 64 };
+enum { SWEEP_SHAPES = 6000, MOST_RUNS_LISTED = 64 };
 
 static sdla_status load_experiments(sdla_invocation *invocation, sdla_experiments *out, sdla_error *error) {
   sdla_arena *arena = invocation->arena;
   const char *path = sdla_given(invocation, "claims")->text;
   sdla_bytes text;
   if (path) {
-    SDLA_TRY(sdla_file_read_text(arena, path, MAX_FILE_BYTES, &text, error));
+    SDLA_TRY(sdla_yaml_read_file(arena, path, &text, error));
     return sdla_claim_file_parse(arena, path, text, out, error);
   }
   for (const char *const *name = sdla_embedded_names(arena, "claims"); *name; name++) {

@@ -9,8 +9,27 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The key in lower case, unless the object has that one too. */
+static const char *usual_key(sdla_arena *arena, const json_t *object, const json_t *copy, const char *key) {
+  if (!strpbrk(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")) return key;
+  char *lower = sdla_arena_format(arena, "%s", key);
+  for (char *at = lower; *at; at++)
+    if (*at >= 'A' && *at <= 'Z') *at = (char)(*at - 'A' + 'a');
+  return json_object_get(object, lower) || json_object_get(copy, lower) ? key : lower;
+}
+
+/* json_copy would pass over a member that it has no memory for. */
+static json_t *copy_with_usual_keys(sdla_arena *arena, json_t *object) {
+  json_t *copy = sdla_json_keep(arena, json_object()), *value;
+  const char *key;
+  json_object_foreach (object, key, value)
+    if (json_object_set(copy, usual_key(arena, object, copy, key), value) != 0) sdla_arena_exhausted(arena);
+  return copy;
+}
+
 static sdla_config section_of(sdla_config_file *file, const char *prefix, json_t *object) {
-  return (sdla_config){file, prefix, object, sdla_json_keep(file->arena, json_copy(object))};
+  return (sdla_config){file, prefix, copy_with_usual_keys(file->arena, object),
+                       copy_with_usual_keys(file->arena, object)};
 }
 
 sdla_config sdla_config_open(sdla_arena *arena, const char *name, json_t *object) {
@@ -39,6 +58,7 @@ static void refuse_value(const sdla_config *config, const char *key, const char 
   char found[80] = "";
   const json_t *value = json_object_get(config->object, key);
   size_t length = json_dumpb(value, found, sizeof found - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+  if (!length) sdla_arena_exhausted(config->file->arena);
   if (length >= sizeof found)
     snprintf(found, sizeof found, "a long %s",
              json_is_array(value)    ? "list"
@@ -133,7 +153,7 @@ int sdla_config_choice(const sdla_config *config, const char *key, const char *f
   sdla_text known = {.arena = config->file->arena};
   for (int row = 0; row < rows; row++) {
     const char *name = *(const char *const *)((const char *)table + (size_t)row * row_bytes);
-    if (strcmp(name, chosen) == 0) return row;
+    if (strcasecmp(name, chosen) == 0) return row;
     sdla_text_print(&known, "%s%s", row ? ", " : "", name);
   }
   sdla_config_refuse(config, key, "'%.100s' is not supported; these are: %s", chosen, sdla_text_string(&known));

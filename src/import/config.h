@@ -1,7 +1,8 @@
 /* Typed, range-checked reading of a Hugging Face config.
  *
  * The first fault is kept, and the getters go on giving values in range, so that a family reads as a plain list of its
- * keys and is checked once, at the end. A key that is absent or null takes its default. */
+ * keys and is checked once, at the end. A key that is absent or null takes its default. Keys and
+ * choices may be in any letter case. */
 #pragma once
 
 #include "base/json.h"

@@ -1,7 +1,5 @@
 #include "machine/known_error.h"
 
-#include "base/units.h"
-
 static sdla_status read_one(sdla_arena *arena, const sdla_yaml *node, sdla_known_error *out, sdla_error *error) {
   static const char *const keys[] = {"name", "mean_error", "note", NULL};
   const sdla_yaml *name = sdla_yaml_find(node, "name"), *mean = sdla_yaml_find(node, "mean_error"),
@@ -9,11 +7,10 @@ static sdla_status read_one(sdla_arena *arena, const sdla_yaml *node, sdla_known
   if (node->kind == SDLA_YAML_MAPPING) SDLA_TRY(sdla_yaml_check_keys(arena, node, keys, error));
   if (!name || !*name->text || !mean)
     return SDLA_REFUSE(error, "%s: expected an entry such as {name: gemm, mean_error: 0.05}", node->place);
-  sdla_quantity share;
-  SDLA_TRY_IN(sdla_quantity_parse(mean->text, SDLA_UNITLESS, false, &share, error), error, "%s: mean_error",
-              mean->place);
-  if (share.value < 0) return SDLA_REFUSE(error, "%s: mean_error cannot be negative", mean->place);
-  *out = (sdla_known_error){name->text, share.value, note ? note->text : ""};
+  double share;
+  SDLA_TRY(sdla_yaml_number(arena, mean, "mean_error", &share, error));
+  if (share < 0) return SDLA_REFUSE(error, "%s: mean_error cannot be negative", mean->place);
+  *out = (sdla_known_error){name->text, share, note ? note->text : ""};
   return SDLA_OK;
 }
 

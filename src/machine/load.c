@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 1 << 20, MAX_BASES = 16, MAX_KEY_LENGTH = 128 };
+enum { MAX_BASES = 16, MAX_KEY_LENGTH = 128 };
 
 /* A chip's text, and the file that named it as its base. */
 typedef struct source {
@@ -44,7 +44,7 @@ static sdla_status open_source(sdla_arena *arena, const char *name, const char *
   }
   if (!path || !sdla_path_exists(path)) return name_known_chips(arena, name, error), SDLA_BAD_INPUT;
   *out = (source){.path = sdla_arena_format(arena, "%s", path), .on_disk = true};
-  return sdla_file_read_text(arena, path, MAX_FILE_BYTES, &out->text, error);
+  return sdla_yaml_read_file(arena, path, &out->text, error);
 }
 
 static sdla_status read_basis(const sdla_yaml *node, sdla_basis *out, sdla_error *error) {
@@ -69,7 +69,9 @@ static sdla_status read_field(const reading *in, sdla_field *field, const sdla_y
   *given = true;
   sdla_basis basis = SDLA_USER;
   if (stated) SDLA_TRY(read_basis(stated, &basis, error));
-  SDLA_TRY_IN(sdla_field_set(field, value->text, basis, note ? note->text : "", value->place, error), error, "%s",
+  const char *text;
+  SDLA_TRY_IN(sdla_yaml_plain_number(in->draft.arena, value, &text, error), error, "%s: %s", value->place, field->key);
+  SDLA_TRY_IN(sdla_field_set(field, text, basis, note ? note->text : "", value->place, error), error, "%s",
               value->place);
   return SDLA_OK;
 }

@@ -1,5 +1,6 @@
 #include "machine/yaml.h"
 
+#include "base/numeral.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -7,12 +8,12 @@
 #include <string.h>
 #include <yaml.h>
 
-enum { MAX_DEPTH = 16, MAX_NODES = 8192 };
+enum { MAX_DEPTH = 16, MAX_NODES = 8192, MAX_EXPANDED_BYTES = 4 << 20, MAX_DIRECTIVES = 64, MAX_FILE_BYTES = 1 << 20 };
 
 typedef struct {
   const char *name;
   const sdla_yaml *node;
-  int nodes; /* that each alias of it adds */
+  int nodes, bytes; /* that each alias of it adds */
 } anchor;
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
   yaml_parser_t parser;
   yaml_event_t event;
   SDLA_LIST(anchor) anchors;
-  int nodes;
+  int nodes, bytes;
 } reader;
 
 static void release(void *resource) {
@@ -48,7 +49,7 @@ static sdla_status advance(reader *in, sdla_error *error) {
   yaml_event_delete(&in->event);
   if (yaml_parser_parse(&in->parser, &in->event)) return SDLA_OK;
   const yaml_parser_t *parser = &in->parser;
-  if (parser->error == YAML_MEMORY_ERROR) sdla_arena_exhausted(in->arena);
+  if (parser->error == YAML_MEMORY_ERROR || !parser->problem) sdla_arena_exhausted(in->arena);
   if (parser->error == YAML_READER_ERROR)
     return SDLA_REFUSE(error, "%s: not valid YAML: %s; save the file as UTF-8",
                        place_of(in, mark_of_byte(in->text, parser->problem_offset)), parser->problem);
@@ -84,7 +85,9 @@ static sdla_status read_alias(reader *in, const char *place, const sdla_yaml **o
     if (strcmp(in->anchors.items[i].name, name) != 0) continue;
     *out = in->anchors.items[i].node;
     in->nodes += in->anchors.items[i].nodes;
-    return SDLA_OK;
+    in->bytes += in->anchors.items[i].bytes;
+    if (in->bytes <= MAX_EXPANDED_BYTES) return SDLA_OK;
+    return SDLA_REFUSE(error, "%s: more text than the limit of 4 MiB, counting aliases in full", place);
   }
   return SDLA_REFUSE(error, "%s: no finished node has the anchor '&%s'", place, name);
 }
@@ -93,7 +96,7 @@ static sdla_status read_alias(reader *in, const char *place, const sdla_yaml **o
 static sdla_status read_node(reader *in, int depth, const sdla_yaml **out, sdla_error *error) {
   const yaml_event_t *event = &in->event;
   const char *place = place_of(in, event->start_mark);
-  int nodes_before = in->nodes++;
+  int nodes_before = in->nodes++, bytes_before = in->bytes;
   if (depth > MAX_DEPTH) return SDLA_REFUSE(error, "%s: nested more than %d deep", place, MAX_DEPTH);
   if (in->nodes > MAX_NODES)
     return SDLA_REFUSE(error, "%s: more than %d keys and values, counting aliases in full", place, MAX_NODES);
@@ -104,6 +107,7 @@ static sdla_status read_node(reader *in, int depth, const sdla_yaml **out, sdla_
   const yaml_char_t *label = event->data.scalar.anchor;
   if (event->type == YAML_SCALAR_EVENT) {
     node->text = sdla_arena_format(in->arena, "%s", (const char *)event->data.scalar.value);
+    in->bytes += (int)event->data.scalar.length;
   } else if (event->type == YAML_MAPPING_START_EVENT) {
     node->kind = SDLA_YAML_MAPPING;
     label = event->data.mapping_start.anchor;
@@ -113,7 +117,8 @@ static sdla_status read_node(reader *in, int depth, const sdla_yaml **out, sdla_
   }
   const char *name = label ? sdla_arena_format(in->arena, "%s", (const char *)label) : NULL;
   if (node->kind != SDLA_YAML_SCALAR) SDLA_TRY(read_entries(in, node, depth + 1, error));
-  if (name) *SDLA_PUSH(in->arena, in->anchors) = (anchor){name, node, in->nodes - nodes_before};
+  if (name)
+    *SDLA_PUSH(in->arena, in->anchors) = (anchor){name, node, in->nodes - nodes_before, in->bytes - bytes_before};
   *out = node;
   return SDLA_OK;
 }
@@ -135,6 +140,61 @@ sdla_status sdla_yaml_parse(sdla_arena *arena, const char *name, sdla_bytes text
   if (in->event.type == YAML_STREAM_END_EVENT) return SDLA_OK;
   return SDLA_REFUSE(error, "%s: a second document starts here; keep one in each file",
                      place_of(in, in->event.start_mark));
+}
+
+/* Copied text has no-break spaces, and editors indent with tabs. Where lines start with spaces too, a tab's width is
+ * anybody's guess, and it is left for the parser to refuse. */
+static sdla_bytes mend_spaces(sdla_arena *arena, sdla_bytes text) {
+  bool widens_tabs = !strstr(text.bytes, "\n ") && !strstr(text.bytes, "\r ");
+  sdla_text mended = {.arena = arena};
+  char last = '\n'; /* that is no space */
+  for (const char *at = text.bytes; *at; at++) {
+    bool indents = last == '\n' || last == '\r';
+    if (*at == '\t' && indents && widens_tabs) {
+      sdla_text_append(&mended, "  ", 2);
+    } else if (strncmp(at, "\u00a0", 2) == 0 && (indents || strchr(":-,[{", last) || at[2] == ':' || at[2] == '#')) {
+      sdla_text_append(&mended, " ", 1);
+      at++;
+    } else {
+      sdla_text_append(&mended, at, 1);
+      if (*at != ' ') last = *at;
+    }
+  }
+  return (sdla_bytes){sdla_text_string(&mended), mended.length};
+}
+
+sdla_status sdla_yaml_read_file(sdla_arena *arena, const char *path, sdla_bytes *out, sdla_error *error) {
+  SDLA_TRY(sdla_file_read_document(arena, path, MAX_FILE_BYTES, out, error));
+  /* libyaml compares each with all before it. */
+  int directives = 0;
+  for (const char *at = out->bytes; *at; at++) directives += *at == '%' && strncmp(at, "%TAG", 4) == 0;
+  if (directives > MAX_DIRECTIVES)
+    return SDLA_REFUSE(error, "%s: more %%TAG directives than the limit of %d", path, MAX_DIRECTIVES);
+  *out = mend_spaces(arena, *out);
+  return SDLA_OK;
+}
+
+sdla_status sdla_yaml_plain_number(sdla_arena *arena, const sdla_yaml *node, const char **out, sdla_error *error) {
+  *out = node->text;
+  size_t currency = *node->text == '$';
+  sdla_numeral numeral = sdla_numeral_inspect(node->text + currency);
+  /* In YAML a lone point is decimal. */
+  if (!numeral.valid || numeral.unsure_mark == '.') return SDLA_OK;
+  if (numeral.unsure_mark) return sdla_numeral_refuse_unsure(node->text, numeral, error);
+  char *plain = sdla_arena_copy(arena, node->text, strlen(node->text) + 1, 1);
+  sdla_numeral_make_plain(plain + currency, numeral.decimal_mark);
+  *out = plain;
+  return SDLA_OK;
+}
+
+sdla_status sdla_yaml_number(sdla_arena *arena, const sdla_yaml *node, const char *key, double *out,
+                             sdla_error *error) {
+  const char *text;
+  sdla_quantity number;
+  SDLA_TRY_IN(sdla_yaml_plain_number(arena, node, &text, error), error, "%s: %s", node->place, key);
+  SDLA_TRY_IN(sdla_quantity_parse(text, SDLA_UNITLESS, false, &number, error), error, "%s: %s", node->place, key);
+  *out = number.value;
+  return SDLA_OK;
 }
 
 const sdla_yaml *sdla_yaml_find(const sdla_yaml *mapping, const char *key) {

@@ -24,6 +24,14 @@ struct sdla_yaml {
 sdla_status sdla_yaml_parse(sdla_arena *arena, const char *name, sdla_bytes text, const sdla_yaml **out,
                             sdla_error *error);
 
+/* The text of a file as a person saved it, ready to be parsed. */
+sdla_status sdla_yaml_read_file(sdla_arena *arena, const char *path, sdla_bytes *out, sdla_error *error);
+
+/* The node's text; where that starts with a number, with a decimal point and no groups. The message gives no place. */
+sdla_status sdla_yaml_plain_number(sdla_arena *arena, const sdla_yaml *node, const char **out, sdla_error *error);
+/* One without a unit. The key is for the message. */
+sdla_status sdla_yaml_number(sdla_arena *arena, const sdla_yaml *node, const char *key, double *out, sdla_error *error);
+
 /* The value under a mapping's key, in any letter case, or NULL. */
 const sdla_yaml *sdla_yaml_find(const sdla_yaml *mapping, const char *key);
 /* Refuses a mapping with a key that is not in `keys`, which ends with NULL. */

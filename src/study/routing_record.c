@@ -38,16 +38,21 @@ sdla_status sdla_routing_record_write(sdla_arena *arena, const sdla_routing_reco
   return sdla_output_commit(output, error);
 }
 
+static bool holds(const json_t *root, const char *key, int64_t expected) {
+  int64_t value;
+  return sdla_json_whole(json_object_get(root, key), &value) && value == expected;
+}
+
 static sdla_status check_header(const json_t *root, const sdla_routing_record *expected, sdla_error *error) {
   const char *format = json_string_value(json_object_get(root, "format"));
   if (!format || strcmp(format, FORMAT_NAME) != 0)
     return SDLA_REFUSE(error, "this is not a record of routing; make one with `sdla run --save-routing`");
-  if (json_integer_value(json_object_get(root, "format_version")) != FORMAT_VERSION)
+  if (!holds(root, "format_version", FORMAT_VERSION))
     return SDLA_REFUSE(error, "format_version must be %d, the only one that this sdla reads", FORMAT_VERSION);
   static const char *const keys[] = {"experts", "experts_per_token", "layers"};
   const int64_t values[] = {expected->experts, expected->chosen, expected->layers};
   for (int i = 0; i < SDLA_COUNT(keys); i++)
-    if (json_integer_value(json_object_get(root, keys[i])) != values[i])
+    if (!holds(root, keys[i], values[i]))
       return SDLA_REFUSE(error, "%s must be %" PRId64 " for this model; use a record of the same model", keys[i],
                          values[i]);
   return SDLA_OK;
@@ -56,14 +61,14 @@ static sdla_status check_header(const json_t *root, const sdla_routing_record *e
 static sdla_status read_choices(sdla_arena *arena, const json_t *list, sdla_routing_record *record, sdla_error *error) {
   if (json_array_size(list) != (size_t)record->chosen)
     return SDLA_REFUSE(error, "expected a list of %" PRId64 " experts", record->chosen);
+  uint64_t taken[SDLA_MAX_EXPERTS / 64] = {0};
   for (size_t pick = 0; pick < (size_t)record->chosen; pick++) {
-    const json_t *expert = json_array_get(list, pick);
-    if (!json_is_integer(expert) || !sdla_is_index(json_integer_value(expert), record->experts))
+    int64_t expert;
+    if (!sdla_json_whole(json_array_get(list, pick), &expert) || !sdla_is_index(expert, record->experts))
       return SDLA_REFUSE(error, "an expert is a whole number from 0 to %" PRId64, record->experts - 1);
-    for (size_t earlier = 0; earlier < pick; earlier++)
-      if (json_equal(json_array_get(list, earlier), expert))
-        return SDLA_REFUSE(error, "expert %d is chosen twice", (int)json_integer_value(expert));
-    *SDLA_PUSH(arena, record->choices) = (int32_t)json_integer_value(expert);
+    if (taken[expert / 64] >> expert % 64 & 1) return SDLA_REFUSE(error, "expert %d is chosen twice", (int)expert);
+    taken[expert / 64] |= (uint64_t)1 << expert % 64;
+    *SDLA_PUSH(arena, record->choices) = (int32_t)expert;
   }
   return SDLA_OK;
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STEPS = 100000, MOST_AXES = 64 };
+enum { MOST_STEPS = 100000, MOST_AXES = 64, MOST_VALUES = 1000000, MOST_COLUMN_WARNINGS = 20 };
 
 /* What may be varied: the command's flags, then the chip's fields. */
 typedef struct {
@@ -89,6 +89,8 @@ static sdla_status add_range(sdla_arena *arena, const variable *varied, char *te
 static sdla_status add_varied(sdla_arena *arena, const variables *all, const char *setting, sdla_space *space,
                               sdla_error *error) {
   char *values = sdla_arena_format(arena, "%s", setting), *key = strsep(&values, "=");
+  int64_t room = MOST_VALUES;
+  for (int32_t axis = space->table_axes; axis < space->axes.count; axis++) room -= space->axes.items[axis].values.count;
   if (!values) return SDLA_REFUSE(error, "write it as KEY=A,B,C");
   const variable *varied;
   SDLA_TRY(find_variable(arena, all, key, &varied, error));
@@ -104,6 +106,8 @@ static sdla_status add_varied(sdla_arena *arena, const variables *all, const cha
       SDLA_TRY(add_range(arena, varied, value, axis, error));
     else
       *SDLA_PUSH(arena, axis->values) = value;
+    if (axis->values.count > room)
+      return SDLA_REFUSE(error, "all keys together have more values than the limit of %d", MOST_VALUES);
   }
   return SDLA_OK;
 }
@@ -116,10 +120,10 @@ static sdla_status add_table(sdla_invocation *sweep, const variables *all, const
   sdla_csv *csv;
   SDLA_TRY(sdla_csv_open(arena, path, columns, all->count, &csv, error));
   SDLA_LIST(int) present = {0};
-  for (int place = 0; place < sdla_csv_width(csv); place++) {
+  for (int place = 0, warnings = 0; place < sdla_csv_width(csv); place++) {
     int column = sdla_csv_column_at(csv, place);
     if (column < 0 || column >= all->count) {
-      if (sdla_csv_heading(csv, place))
+      if (sdla_csv_heading(csv, place) && warnings++ < MOST_COLUMN_WARNINGS)
         sdla_warn(sweep, "%s: column '%s' is neither a flag of the command nor a chip field, so it changes nothing",
                   path, sdla_csv_heading(csv, place));
       continue;
@@ -128,9 +132,14 @@ static sdla_status add_table(sdla_invocation *sweep, const variables *all, const
     *SDLA_PUSH(arena, space->axes) = (sdla_axis){columns[column].name, all->items[column].option};
   }
   space->table_axes = present.count;
-  for (bool found;;) {
+  int64_t most_rows = sdla_max(sdla_given(sweep, "max-points")->integer, MOST_VALUES);
+  for (int64_t row = 0;; row++) {
+    bool found;
     SDLA_TRY(sdla_csv_next(csv, &found, error));
     if (!found) return SDLA_OK;
+    if (row == most_rows)
+      return SDLA_REFUSE(error, "%s: more rows than the limit of %lld; split the table, or raise --max-points", path,
+                         (long long)most_rows);
     for (int32_t i = 0; i < present.count; i++) {
       const char *cell = sdla_csv_cell(csv, present.items[i]);
       *SDLA_PUSH(arena, space->axes.items[i].values) = cell ? sdla_arena_format(arena, "%s", cell) : NULL;

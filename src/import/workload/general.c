@@ -12,8 +12,11 @@ typedef struct {
   sdla_status (*read)(sdla_general *general, sdla_error *error);
 } reader;
 
-static const reader files[] = {
-    {".onnx", sdla_general_read_onnx}, {".csv", sdla_general_read_layers}, {".tsv", sdla_general_read_layers}};
+static const reader files[] = {{".onnx", sdla_general_read_onnx},
+                               {".csv", sdla_general_read_layers},
+                               {".tsv", sdla_general_read_layers},
+                               {".csv.gz", sdla_general_read_layers},
+                               {".tsv.gz", sdla_general_read_layers}};
 
 static const reader built_in[] = {
     {"resnet-50", sdla_network_resnet}, {"mobilenet-v1", sdla_network_mobilenet},
@@ -22,9 +25,10 @@ static const reader built_in[] = {
 };
 
 static const reader *reader_of(const char *name) {
-  const char *extension = strrchr(name, '.');
-  for (int i = 0; extension && i < SDLA_COUNT(files); i++)
-    if (strcasecmp(extension, files[i].name) == 0) return &files[i];
+  for (int i = 0; i < SDLA_COUNT(files); i++) {
+    size_t length = strlen(name), ending = strlen(files[i].name);
+    if (length >= ending && strcasecmp(name + length - ending, files[i].name) == 0) return &files[i];
+  }
   for (int i = 0; i < SDLA_COUNT(built_in); i++)
     if (strcasecmp(name, built_in[i].name) == 0) return &built_in[i];
   return NULL;

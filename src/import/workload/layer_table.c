@@ -4,7 +4,6 @@
 #include "import/workload/general.h"
 
 #include <string.h>
-#include <strings.h>
 
 enum {
   NAME,
@@ -25,18 +24,18 @@ enum {
 enum { MOST_LAYERS = 10000 };
 
 static const sdla_csv_column columns[COLUMNS] = {
-    {"Layer name"},
-    {"Layer"},
+    {"Layer name", SDLA_CSV_LABEL},
+    {"Layer", SDLA_CSV_LABEL, .aliases = "Name"},
     {"M", SDLA_CSV_WHOLE},
     {"N", SDLA_CSV_WHOLE},
     {"K", SDLA_CSV_WHOLE},
-    {"IFMAP Height", SDLA_CSV_WHOLE},
-    {"IFMAP Width", SDLA_CSV_WHOLE},
-    {"Filter Height", SDLA_CSV_WHOLE},
-    {"Filter Width", SDLA_CSV_WHOLE},
-    {"Channels", SDLA_CSV_WHOLE},
-    {"Num Filter", SDLA_CSV_WHOLE},
-    {"Strides", SDLA_CSV_WHOLE},
+    {"IFMAP Height", SDLA_CSV_WHOLE, .aliases = "IFMAP H|Input Height|Input H|In Height|In H"},
+    {"IFMAP Width", SDLA_CSV_WHOLE, .aliases = "IFMAP W|Input Width|Input W|In Width|In W"},
+    {"Filter Height", SDLA_CSV_WHOLE, .aliases = "Filter H|Kernel Height|Kernel H"},
+    {"Filter Width", SDLA_CSV_WHOLE, .aliases = "Filter W|Kernel Width|Kernel W"},
+    {"Channels", SDLA_CSV_WHOLE, .aliases = "Channel|Num Channels|Input Channels|In Channels"},
+    {"Num Filter", SDLA_CSV_WHOLE, .aliases = "Num Filters|Filters|Number of Filters|Output Channels|Out Channels"},
+    {"Strides", SDLA_CSV_WHOLE, .aliases = "Stride"},
     {"Sparsity"},
 };
 
@@ -85,23 +84,24 @@ static int64_t covered_extent(int64_t extent, int64_t taps, int64_t stride) {
   return extent < taps ? extent : taps + sdla_round_up(extent - taps, stride);
 }
 
-static bool is_total(const char *name) {
-  return name &&
-         (strcasecmp(name, "total") == 0 || strcasecmp(name, "totals") == 0 || strcasecmp(name, "grand total") == 0);
+static int count_cells(const sdla_csv *csv, int first, int last) {
+  int count = 0;
+  for (int column = first; column <= last; column++) count += sdla_csv_cell(csv, column) != NULL;
+  return count;
 }
 
 static sdla_status add_row(sdla_general *general, const sdla_csv *csv, sdla_error *error) {
   int64_t cells[COLUMNS] = {0}, batch = sdla_general_batch(general);
-  bool is_gemm = false, is_convolution = false;
-  for (int column = M; column <= STRIDE; column++)
-    *(column <= K ? &is_gemm : &is_convolution) |= sdla_csv_cell(csv, column) != NULL;
+  int of_gemm = count_cells(csv, M, K), of_convolution = count_cells(csv, HEIGHT, STRIDE);
+  if (!of_gemm && !of_convolution) return SDLA_OK; /* a title */
+  /* A whole GEMM may note some sizes of the convolution that it comes from. */
+  bool is_convolution = of_gemm == 3 ? of_convolution == STRIDE - HEIGHT + 1 : of_convolution > 0;
   const char *name = sdla_csv_cell(csv, sdla_csv_cell(csv, NAME) ? NAME : SHORT_NAME);
-  if ((!is_gemm && !is_convolution) || is_total(name)) return SDLA_OK; /* a title, or a sum of the rows above */
   for (int column = is_convolution ? HEIGHT : M; column <= (is_convolution ? STRIDE : K); column++) {
     const char *cell = sdla_csv_cell(csv, column);
     if (!cell)
-      return SDLA_REFUSE(error, "%s:%lld: the layer has no %s", general->name, (long long)sdla_csv_line(csv),
-                         columns[column].name);
+      return SDLA_REFUSE(error, "%s:%lld: the layer has no %s; fill that cell, in a column of that name", general->name,
+                         (long long)sdla_csv_line(csv), columns[column].name);
     sdla_status status = sdla_count_parse(cell, &cells[column], error);
     if (status == SDLA_OK && (cells[column] < 1 || cells[column] > INT32_MAX))
       status = SDLA_REFUSE(error, "%s must be from 1 to %d", cell, INT32_MAX);

@@ -1,0 +1,102 @@
+/* Tells the rows of a table that hold no data from those that do. In doubt a row is data, and its reader refuses it. */
+#include "base/csv_table.h"
+#include "base/name.h"
+#include "base/units.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+static bool cell_is_among(const char *cell, const char *names) {
+  if (!cell || isdigit((unsigned char)*cell)) return false;
+  sdla_name name = sdla_name_of(cell, '\0');
+  return sdla_name_is_among(&name, names);
+}
+
+/* A full row may start with "#1". */
+static bool is_comment(const sdla_csv *csv) {
+  const char *first = sdla_csv_records_cell(csv->records, 0);
+  return first && strchr("#`", *first) && csv->records->starts.count < csv->header_width;
+}
+
+static bool is_dashes(const char *cell) { return !cell || !cell[strspn(cell, "-=:+ ")]; }
+
+/* As Markdown and databases draw under the header. */
+static bool is_rule(const sdla_csv *csv) {
+  for (int place = 0; place < csv->records->width; place++)
+    if (!is_dashes(sdla_csv_records_cell(csv->records, place))) return false;
+  return true;
+}
+
+/* Each has to be the unit that its column is read in: "ms" under latency_us cannot be passed over. */
+static bool gives_units(const sdla_csv *csv) {
+  bool any = false;
+  SDLA_EACH (column, csv->present) {
+    const char *cell = sdla_csv_cell(csv, *column), *unit = csv->columns[*column].unit;
+    if (is_dashes(cell)) continue;
+    if (!unit && csv->columns[*column].kind == SDLA_CSV_WHOLE) unit = "count|elements|tokens|pixels|px";
+    if (!unit || !cell_is_among(cell, unit)) return false;
+    any = true;
+  }
+  return any;
+}
+
+/* Words alone in the first cell, as "Source: our own runs" or "(3 rows)", where they could not be a row. */
+static bool is_remark(const sdla_csv *csv) {
+  const char *first = sdla_csv_records_cell(csv->records, 0);
+  if (csv->records->width != 1 || !first || isdigit((unsigned char)*first) || !strpbrk(first, " :")) return false;
+  SDLA_EACH (column, csv->present)
+    if (csv->places[*column] > 0 && csv->columns[*column].required) return true;
+  return sdla_csv_holds_numbers(csv, csv->owners[0]) && csv->records->starts.count < csv->header_width;
+}
+
+/* As a row, it would pass for one more. Where the caller reads the cell as text, a first row may be so named. */
+static bool is_total(const sdla_csv *csv) {
+  static const char words[] = "total|totals|grand total|subtotal";
+  SDLA_EACH (column, csv->present)
+    if (csv->columns[*column].kind == SDLA_CSV_LABEL && cell_is_among(sdla_csv_cell(csv, *column), words)) return true;
+  if (!csv->rows && csv->owners[0] >= 0 && csv->columns[csv->owners[0]].kind == SDLA_CSV_TEXT) return false;
+  return cell_is_among(sdla_csv_records_cell(csv->records, 0), words);
+}
+
+bool sdla_csv_is_aside(const sdla_csv *csv) {
+  return is_comment(csv) || is_rule(csv) || (!csv->rows && gives_units(csv)) || is_remark(csv) || is_total(csv) ||
+         sdla_csv_repeats_header(csv);
+}
+
+/* NAN unless the cell is a number without a unit. */
+static double number_in(const sdla_csv *csv, int column) {
+  const char *cell = sdla_csv_holds_numbers(csv, column) ? sdla_csv_cell(csv, column) : NULL;
+  return cell ? sdla_plain_number(cell) : NAN;
+}
+
+/* Whether the row's numbers are the sums above over `divisor`, as far as rounding shows. */
+static bool matches_sums(const sdla_csv *csv, double divisor) {
+  bool any = false;
+  SDLA_EACH (column, csv->present) {
+    double number = number_in(csv, *column), expected = csv->sums[*column] / divisor;
+    if (isnan(number)) continue;
+    if (fabs(number - expected) > (number == floor(number) ? 0.5 : 0.05) + 1e-6 * fabs(expected)) return false;
+    any = true;
+  }
+  return any;
+}
+
+static bool has_label(const sdla_csv *csv, const char *words) {
+  for (int place = 0; place < csv->records->width; place++)
+    if (cell_is_among(sdla_csv_records_cell(csv->records, place), words)) return true;
+  return false;
+}
+
+/* An operator may well be named "sum" or "mean", so these words count only where the numbers bear them out. */
+bool sdla_csv_sums_up(sdla_csv *csv) {
+  static const char sums[] = "sum|total|summe|gesamt|ergebnis|somme|totale|totaal|suma|\u5408\u8a08|\u5408\u8ba1";
+  if (csv->rows >= 2 && matches_sums(csv, 1) && has_label(csv, sums)) return true;
+  if (csv->rows >= 2 && matches_sums(csv, (double)csv->rows) && has_label(csv, "average|avg|mean|mittelwert|moyenne"))
+    return true;
+  SDLA_EACH (column, csv->present) {
+    double number = number_in(csv, *column);
+    if (!isnan(number)) csv->sums[*column] += number;
+  }
+  return false;
+}
