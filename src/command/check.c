@@ -27,11 +27,16 @@ static sdla_status check(sdla_invocation *invocation, sdla_error *error) {
     SDLA_TRY(sdla_values_execute(values, file.arguments, arena, &of_values, error));
     options.tape = sdla_values_tape(values);
   }
+  options.too_long = is_among(&of_values, SDLA_LIMIT) ||
+                     sdla_program_is_longer(arena, &file.program, file.arguments, options.max_instructions);
   sdla_verdict verdict = {0};
   SDLA_TRY(sdla_program_check(arena, file.chip, &file.program, file.arguments, options, &verdict, error));
-  /* Only values show an index that is out of bounds. */
+  /* Only values show an index that is out of bounds, and only they know which limit they met. */
+  sdla_findings *found = &verdict.findings;
+  if (found->count && found->items[found->count - 1].kind == SDLA_LIMIT && is_among(&of_values, SDLA_LIMIT))
+    found->count--;
   SDLA_EACH (finding, of_values)
-    if (!is_among(&verdict.findings, finding->kind)) *SDLA_PUSH(arena, verdict.findings) = *finding;
+    if (!is_among(found, finding->kind)) *SDLA_PUSH(arena, *found) = *finding;
   SDLA_EACH (doubt, verdict.doubts) sdla_warn(invocation, "%s", *doubt);
   if (!sdla_put_findings(invocation, &verdict.findings)) sdla_tree_list(invocation->result, "findings");
   sdla_tree_integer(invocation->result, "instructions", verdict.instructions);

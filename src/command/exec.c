@@ -85,9 +85,9 @@ static sdla_status execute(sdla_invocation *invocation, sdla_error *error) {
   if (file.automatic && !timing.findings.count) {
     const sdla_tape *tape = sdla_program_loads(program) ? sdla_values_tape(values) : NULL;
     SDLA_TRY(sdla_program_find_races(arena, file.chip, program, file.arguments, tape, &timing.findings, error));
-    if (timing.total.instructions > SDLA_RACE_SEARCH_INSTRUCTIONS)
+    if (timing.total.instructions > SDLA_CHECK_SAMPLE_INSTRUCTIONS)
       sdla_warn(invocation, "races were sought in the first %d instructions; `sdla check` goes through all",
-                SDLA_RACE_SEARCH_INSTRUCTIONS);
+                SDLA_CHECK_SAMPLE_INSTRUCTIONS);
   }
   if (sdla_put_findings(invocation, &timing.findings)) return SDLA_OK;
 

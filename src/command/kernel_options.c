@@ -3,11 +3,10 @@
 #include "base/file.h"
 #include "command/results.h"
 #include "graph/own_kernels.h"
+#include "kernel/npl.h"
 
 #include <ctype.h>
 #include <string.h>
-
-enum { MOST_KERNEL_BYTES = 16 << 20 };
 
 const sdla_option sdla_kernel_options[] = {
     {"kernel", SDLA_OPTION_TEXTS, "OPERATOR=FILE.npl", .help = "use your own kernel for an operator"},
@@ -27,7 +26,7 @@ static sdla_status read_kernels(sdla_invocation *invocation, sdla_error *error) 
     sdla_own_kernel *kernel = SDLA_PUSH(arena, own->list);
     sdla_bytes text;
     SDLA_TRY(sdla_assignment_split(arena, "--kernel", *assignment, &kernel->label, &kernel->path, error));
-    SDLA_TRY(sdla_file_read_text(arena, kernel->path, MOST_KERNEL_BYTES, &text, error));
+    SDLA_TRY(sdla_file_read_text(arena, kernel->path, SDLA_NPL_MAX_BYTES, &text, error));
     kernel->text = text.bytes;
   }
   return SDLA_OK;

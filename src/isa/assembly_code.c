@@ -169,6 +169,8 @@ static sdla_register *parse_call_arguments(parser *p, const sdla_kernel *kernel)
   SDLA_LIST(sdla_register) arguments = {0};
   if (sdla_lexer_accept(p->lexer, "(") && !sdla_lexer_accept(p->lexer, ")")) {
     do {
+      if (arguments.count == SDLA_MAX_ARGUMENTS)
+        sdla_lexer_fail(p->lexer, p->lexer->token, "there can be at most %d arguments", SDLA_MAX_ARGUMENTS);
       sdla_register value = parse_value(p);
       *SDLA_PUSH(p->arena, arguments) = value;
     } while (sdla_lexer_accept(p->lexer, ","));
@@ -183,6 +185,8 @@ static sdla_register *parse_call_arguments(parser *p, const sdla_kernel *kernel)
 static sdla_binding *parse_bindings(parser *p, const sdla_kernel *kernel) {
   SDLA_LIST(sdla_binding) bindings = {0};
   for (bool more = sdla_lexer_accept(p->lexer, "on"); more; more = sdla_lexer_accept(p->lexer, ",")) {
+    if (bindings.count == SDLA_MAX_TENSORS)
+      sdla_lexer_fail(p->lexer, p->lexer->token, "a call is on at most %d buffers", SDLA_MAX_TENSORS);
     sdla_binding binding = {.buffer = sdla_names_use(&p->unit->assembler->buffers, p->lexer, "buffer")};
     binding.offset = sdla_lexer_accept(p->lexer, "+") ? parse_value(p) : constant(p, 0);
     *SDLA_PUSH(p->arena, bindings) = binding;

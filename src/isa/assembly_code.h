@@ -4,6 +4,8 @@
 #include "isa/assembly_names.h"
 #include "isa/program.h"
 
+enum { SDLA_MAX_ARGUMENTS = 8192 };
+
 typedef struct {
   sdla_lexer lexer;
   sdla_program *program;

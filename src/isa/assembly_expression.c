@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COMPARISON = 1, SUM, PRODUCT, PRIMARY, MAX_DEPTH = 2 * SDLA_MAX_TERMS, ABSENT = -1, AMBIGUOUS = -2 };
+enum { COMPARISON = 1, SUM, PRODUCT, PRIMARY, ABSENT = -1, AMBIGUOUS = -2 };
+enum { MAX_DEPTH = 2 * SDLA_MAX_TERMS, MAX_TEMPORARIES = 1024 };
 
 typedef struct {
   const char *symbol;
@@ -142,7 +143,7 @@ static int parse_primary(parser *p) {
 
 static int parse_infix(parser *p, int precedence) {
   if (p->depth == MAX_DEPTH) {
-    sdla_lexer_fail(p->lexer, p->lexer->token, "this expression is nested too deeply");
+    sdla_lexer_fail(p->lexer, p->lexer->token, "an expression nests at most %d deep", MAX_DEPTH);
     return 0;
   }
   p->depth++;
@@ -170,6 +171,8 @@ static void parse_assignment(parser *p, int *outputs) {
     sdla_lexer_fail(lexer, at, "'%s' is assigned twice", name);
   } else if (output >= 0) {
     outputs[output] = term;
+  } else if (p->temporary_terms.count == MAX_TEMPORARIES) {
+    sdla_lexer_fail(lexer, at, "an expression names at most %d terms", MAX_TEMPORARIES);
   } else {
     sdla_names_add(lexer->arena, &p->temporaries, name);
     *SDLA_PUSH(lexer->arena, p->temporary_terms) = term;

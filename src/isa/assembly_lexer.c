@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUOTED_BYTES = 40 };
+enum { QUOTED_BYTES = 40, LONGEST_NAME = 4096 /* as long as a path */ };
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool starts_word(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -146,10 +146,14 @@ static const char *unquote(sdla_lexer *lexer, sdla_token token) {
 }
 
 const char *sdla_lexer_name(sdla_lexer *lexer, const char *what) {
-  if (lexer->token.kind == SDLA_TOKEN_STRING) return unquote(lexer, sdla_lexer_take(lexer));
-  if (lexer->token.kind != SDLA_TOKEN_WORD) sdla_lexer_fail_expecting(lexer, what);
+  sdla_token at = lexer->token;
+  bool quoted = at.kind == SDLA_TOKEN_STRING;
+  if (!quoted && at.kind != SDLA_TOKEN_WORD) sdla_lexer_fail_expecting(lexer, what);
   sdla_token word = sdla_lexer_take(lexer);
-  return memcpy(SDLA_NEW(lexer->arena, char, word.length + 1), word.start, word.length);
+  const char *name =
+      quoted ? unquote(lexer, word) : memcpy(SDLA_NEW(lexer->arena, char, word.length + 1), word.start, word.length);
+  if (strlen(name) > LONGEST_NAME) sdla_lexer_fail(lexer, at, "a name has at most %d bytes", LONGEST_NAME);
+  return name;
 }
 
 int64_t sdla_lexer_digits(sdla_lexer *lexer, const char *what, int64_t lowest, int64_t highest) {

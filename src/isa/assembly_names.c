@@ -4,11 +4,15 @@
 
 #include <string.h>
 
+uint64_t sdla_name_hash(const char *name, size_t length) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < length; i++) hash = sdla_hash(hash, (unsigned char)name[i]);
+  return hash;
+}
+
 /* The name's slot, or the empty one where it belongs. */
 static int32_t *slot_of(const sdla_names *names, const char *name) {
-  uint64_t hash = 0;
-  for (const char *at = name; *at; at++) hash = sdla_hash(hash, (unsigned char)*at);
-  for (;; hash++) {
+  for (uint64_t hash = sdla_name_hash(name, strlen(name));; hash++) {
     int32_t *slot = &names->slots[hash & (names->slot_count - 1)];
     if (*slot == 0 || strcmp(names->list.items[*slot - 1], name) == 0) return slot;
   }

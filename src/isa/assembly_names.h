@@ -10,6 +10,10 @@ typedef struct {
   uint32_t slot_count;
 } sdla_names;
 
+/* For languages that are compiled to assembly, which adds to their names. */
+enum { SDLA_LONGEST_SOURCE_NAME = 1024 };
+
+uint64_t sdla_name_hash(const char *name, size_t length);
 /* -1 if it is not there. */
 int32_t sdla_names_find(const sdla_names *names, const char *name);
 /* The name must be new. Returns its number. */

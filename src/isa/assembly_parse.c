@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { MOST_STATEMENTS = 1 << 20, MOST_SETTINGS = 4096 };
+
 static void parse_buffer(sdla_assembler *assembler) {
   sdla_lexer *lexer = &assembler->lexer;
   sdla_buffer buffer = {.name = sdla_names_declare(&assembler->buffers, lexer, "buffer")};
@@ -26,6 +28,8 @@ static void parse_chip(sdla_lexer *lexer, sdla_token keyword, sdla_program *prog
   if (program->chip) sdla_lexer_fail(lexer, keyword, "the chip is already named");
   program->chip = sdla_lexer_name(lexer, "a chip's name, or its file in quotes");
   for (bool more = sdla_lexer_accept(lexer, "set"); more; more = sdla_lexer_accept(lexer, ",")) {
+    if (program->chip_settings.count == MOST_SETTINGS)
+      sdla_lexer_fail(lexer, lexer->token, "a chip has at most %d settings", MOST_SETTINGS);
     const char *setting = sdla_lexer_name(lexer, "\"KEY=VALUE\"");
     *SDLA_PUSH(lexer->arena, program->chip_settings) = setting;
   }
@@ -109,6 +113,8 @@ static void parse_argument_names(sdla_assembly_unit *unit) {
   sdla_names_add(lexer->arena, &unit->fixed, "chip");
   if (!sdla_lexer_accept(lexer, "(") || sdla_lexer_accept(lexer, ")")) return;
   do {
+    if (unit->registers->arguments.count == SDLA_MAX_ARGUMENTS)
+      sdla_lexer_fail(lexer, lexer->token, "there can be at most %d arguments", SDLA_MAX_ARGUMENTS);
     const char *name = sdla_names_declare(&unit->fixed, lexer, "register");
     *SDLA_PUSH(lexer->arena, unit->registers->arguments) = name;
     if (unit->kernel) continue;
@@ -151,6 +157,17 @@ static void parse_main(sdla_assembler *assembler, sdla_token keyword) {
   read_twice(&unit, parse_main_body);
 }
 
+/* Before any of them takes memory. */
+static void count_statements(sdla_lexer *lexer) {
+  sdla_lexer scan = *lexer;
+  for (int count = 0; scan.token.kind != SDLA_TOKEN_END;) {
+    sdla_token at = sdla_lexer_take(&scan);
+    if (at.kind == SDLA_TOKEN_NEWLINE || scan.token.kind > SDLA_TOKEN_NEWLINE || ++count <= MOST_STATEMENTS) continue;
+    sdla_lexer_fail(lexer, at, "a program has at most %d statements; use a loop", MOST_STATEMENTS);
+    return;
+  }
+}
+
 sdla_status sdla_assembly_parse(sdla_arena *arena, const char *name, const char *text, sdla_program *out,
                                 sdla_error *error) {
   *out = (sdla_program){0};
@@ -159,6 +176,7 @@ sdla_status sdla_assembly_parse(sdla_arena *arena, const char *name, const char 
                               .program = out};
   sdla_lexer *lexer = &assembler.lexer;
   sdla_lexer_version(lexer, "disa", SDLA_ASSEMBLY_VERSION);
+  count_statements(lexer);
   while (sdla_lexer_next_statement(lexer) || lexer->token.kind != SDLA_TOKEN_END) {
     sdla_token keyword = lexer->token;
     if (sdla_lexer_accept(lexer, "buffer"))

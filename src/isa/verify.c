@@ -268,9 +268,9 @@ static sdla_status verify_kernel(const sdla_chip *chip, const sdla_program *prog
   SDLA_TRY(verify_instructions(chip, kernel, error));
   for (sdla_level level = 0; level < SDLA_LEVEL_COUNT; level++)
     SDLA_TRY_IN(verify_code(program, kernel, level, error), error, "kernel %s", kernel->name);
-  for (int i = 0; i < kernel->instructions.count; i++)
-    SDLA_TRY(blame(kernel, i, sdla_modes_verify(chip, kernel, &kernel->instructions.items[i], error), error));
-  return SDLA_OK;
+  int32_t blamed = 0;
+  sdla_status status = sdla_modes_verify(chip, kernel, &blamed, error);
+  return blame(kernel, blamed, status, error);
 }
 
 static sdla_status verify_binding(const sdla_program *program, const sdla_tensor *parameter, sdla_binding binding,
@@ -293,8 +293,12 @@ static sdla_status verify_call(const sdla_program *program, const sdla_call *cal
     sound &= sdla_is_index(call->arguments[i], program->registers.count);
   SDLA_REQUIRE(sound, error, "it passes a register that does not exist");
   int32_t parameters = sdla_kernel_parameter_count(kernel);
-  for (int i = 0; i < parameters; i++)
+  bool on_weights = false;
+  for (int i = 0; i < parameters; i++) {
     SDLA_TRY(verify_binding(program, &kernel->tensors.items[i], call->bindings[i], error));
+    on_weights |= program->buffers.items[call->bindings[i].buffer].role == SDLA_WEIGHT;
+  }
+  if (!on_weights) return SDLA_OK;
   SDLA_EACH (instruction, kernel->instructions) {
     if (!sdla_instruction_output_count(instruction) || instruction->operands[0].tensor >= parameters) continue;
     const sdla_buffer *buffer = &program->buffers.items[call->bindings[instruction->operands[0].tensor].buffer];

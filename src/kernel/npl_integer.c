@@ -7,16 +7,19 @@
 #include <math.h>
 #include <string.h>
 
-const sdla_npl_name *sdla_npl_find(const sdla_npl_parser *p, const char *name) {
+static const sdla_npl_name *find(const sdla_npl_parser *p, sdla_token word) {
+  uint64_t hash = sdla_name_hash(word.start, word.length);
   for (int32_t i = p->names.count - 1; i >= 0; i--)
-    if (strcmp(p->names.items[i].name, name) == 0) return &p->names.items[i];
+    if (p->names.items[i].hash == hash && sdla_token_is(word, p->names.items[i].name)) return &p->names.items[i];
   return NULL;
 }
 
+const sdla_npl_name *sdla_npl_find(const sdla_npl_parser *p, const char *name) {
+  return find(p, (sdla_token){.start = name, .length = strlen(name)});
+}
+
 const sdla_npl_name *sdla_npl_peek(const sdla_npl_parser *p) {
-  for (int32_t i = p->names.count - 1; i >= 0 && p->lexer.token.kind == SDLA_TOKEN_WORD; i--)
-    if (sdla_token_is(p->lexer.token, p->names.items[i].name)) return &p->names.items[i];
-  return NULL;
+  return p->lexer.token.kind == SDLA_TOKEN_WORD ? find(p, p->lexer.token) : NULL;
 }
 
 void sdla_npl_fail_on_name(sdla_npl_parser *p, sdla_token at, const char *name, const char *wanted) {
@@ -34,11 +37,17 @@ const char *sdla_npl_new_name(sdla_npl_parser *p) {
   const char *name = sdla_lexer_name(&p->lexer, "a name");
   const sdla_npl_name *known = sdla_npl_find(p, name);
   if (known && known->fixed) sdla_lexer_fail(&p->lexer, at, "the name '%s' is taken", name);
-  if (p->names.count >= SDLA_NPL_MAX_INTEGERS) sdla_lexer_fail(&p->lexer, at, "there are too many names");
+  if (p->names.count >= SDLA_NPL_MAX_INTEGERS)
+    sdla_lexer_fail(&p->lexer, at, "at most %d names can be in use", SDLA_NPL_MAX_INTEGERS);
+  if (strlen(name) > SDLA_LONGEST_SOURCE_NAME)
+    sdla_lexer_fail(&p->lexer, at, "a name has at most %d bytes", SDLA_LONGEST_SOURCE_NAME);
   return name;
 }
 
-void sdla_npl_add(sdla_npl_parser *p, sdla_npl_name name) { *SDLA_PUSH(p->lexer.arena, p->names) = name; }
+void sdla_npl_add(sdla_npl_parser *p, sdla_npl_name name) {
+  name.hash = sdla_name_hash(name.name, strlen(name.name));
+  *SDLA_PUSH(p->lexer.arena, p->names) = name;
+}
 
 enum { OR = 1, AND, NOT, COMPARISON, SUM, PRODUCT, UNARY };
 
@@ -151,7 +160,12 @@ static const infix *next_infix(const sdla_npl_parser *p, int precedence) {
 
 static sdla_integer parse_infix(sdla_npl_parser *p, int precedence) {
   sdla_lexer *lexer = &p->lexer;
-  if (p->depth >= SDLA_NPL_MAX_DEPTH) sdla_lexer_fail(lexer, lexer->token, "this is nested too deeply");
+  if (p->depth >= SDLA_NPL_MAX_DEPTH)
+    sdla_lexer_fail(lexer, lexer->token, "brackets and blocks nest at most %d deep", SDLA_NPL_MAX_DEPTH);
+  if (++p->term_count > SDLA_NPL_MAX_TERMS)
+    sdla_lexer_fail(lexer, lexer->token,
+                    "a kernel's integer expressions have at most %d terms, once unrolled; use `for`",
+                    SDLA_NPL_MAX_TERMS);
   if (p->ir->integers.nodes.count > SDLA_NPL_MAX_INTEGERS)
     sdla_lexer_fail(lexer, lexer->token, "a kernel has at most %d integers; use a loop", SDLA_NPL_MAX_INTEGERS);
   if (lexer->failed) return SDLA_ZERO;

@@ -27,21 +27,20 @@ static bool skip_to_parameter(sdla_lexer *scan) {
 }
 
 /* Gives a define what an operand has in the first place where it stands alone in a parameter's type. */
-static void infer_from_operands(sdla_npl_parser *p, sdla_npl_name *define) {
-  sdla_lexer scan = p->lexer;
-  for (int i = 0; i < p->setting->operand_count && skip_to_parameter(&scan); i++) {
+static void infer_from_operands(sdla_npl_parser *p, sdla_lexer *scan, sdla_npl_name *define) {
+  for (int i = 0; i < p->setting->operand_count && skip_to_parameter(scan); i++) {
     const sdla_tensor *operand = &p->setting->operands[i];
-    if (sdla_token_is(sdla_lexer_take(&scan), define->name) && define->kind == SDLA_NPL_FORMAT) {
+    if (sdla_token_is(sdla_lexer_take(scan), define->name) && define->kind == SDLA_NPL_FORMAT) {
       define->format = operand->format;
       return;
     }
     int rank = 1, place = -1, depth = 0;
-    for (sdla_token before = sdla_lexer_take(&scan);
-         scan.token.kind > SDLA_TOKEN_NEWLINE && !sdla_token_is(before, "]");) {
-      sdla_token token = sdla_lexer_take(&scan);
+    for (sdla_token before = sdla_lexer_take(scan);
+         scan->token.kind > SDLA_TOKEN_NEWLINE && !sdla_token_is(before, "]");) {
+      sdla_token token = sdla_lexer_take(scan);
       depth += sdla_token_is(token, "(") - sdla_token_is(token, ")");
       rank += depth == 0 && sdla_token_is(token, ",");
-      bool alone = depth == 0 && strchr("[,", *before.start) && strchr(",]", *scan.token.start);
+      bool alone = depth == 0 && strchr("[,", *before.start) && strchr(",]", *scan->token.start);
       if (alone && place < 0 && sdla_token_is(token, define->name)) place = rank - 1;
       before = token;
     }
@@ -107,7 +106,9 @@ void sdla_npl_define(sdla_npl_parser *p) {
     sdla_lexer_expect(&p->lexer, "=");
     parse_default(p, &define);
     if (p->lexer.failed) return;
-    infer_from_operands(p, &define);
+    sdla_lexer scan = p->lexer;
+    infer_from_operands(p, &scan, &define);
+    sdla_npl_count_reread(p, at, p->lexer.token.start, scan.token.start);
     take_given(p, at, &define);
     sdla_npl_add(p, define);
   } while (sdla_lexer_accept(&p->lexer, ","));

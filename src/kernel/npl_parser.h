@@ -6,6 +6,7 @@
 
 /* These bound the time and the stack that lowering can take. */
 enum { SDLA_NPL_MAX_STATEMENTS = 4096, SDLA_NPL_MAX_INTEGERS = 8192, SDLA_NPL_MAX_DEPTH = 128 };
+enum { SDLA_NPL_MAX_TERMS = 1 << 17 /* of all integer expressions */, SDLA_NPL_MAX_REREAD_MIB = 16 };
 
 typedef enum { SDLA_NPL_INTEGER, SDLA_NPL_REAL, SDLA_NPL_FORMAT, SDLA_NPL_TENSOR, SDLA_NPL_VIEW } sdla_npl_kind;
 
@@ -18,6 +19,7 @@ typedef struct {
   float real;
   sdla_format format;
   sdla_operand operand; /* of a view; a tensor has only its number */
+  uint64_t hash;        /* of the name, once it is added */
 } sdla_npl_name;
 
 typedef struct {
@@ -27,8 +29,9 @@ typedef struct {
   sdla_ir *ir;
   SDLA_LIST(sdla_npl_name) names; /* those in scope, the latest last */
   sdla_names semaphores;
-  int depth;                     /* of the expression or the block that is being read */
-  int statement_count;           /* with unrolled ones */
+  int depth;                       /* of the expression or the block that is being read */
+  int statement_count, term_count; /* with unrolled ones */
+  int64_t reread_bytes;
   sdla_instruction *instruction; /* that is being read */
 } sdla_npl_parser;
 
@@ -41,6 +44,9 @@ void sdla_npl_fail_on_name(sdla_npl_parser *p, sdla_token at, const char *name, 
 /* Reads a name that is about to be added. */
 const char *sdla_npl_new_name(sdla_npl_parser *p);
 void sdla_npl_add(sdla_npl_parser *p, sdla_npl_name name);
+
+/* Counts text that has been, or will be, read another time. */
+void sdla_npl_count_reread(sdla_npl_parser *p, sdla_token at, const char *from, const char *to);
 
 /* Fails at a token if constants overflow or divide by zero. */
 sdla_integer sdla_npl_apply(sdla_npl_parser *p, sdla_token at, sdla_operation_kind operation, sdla_integer a,

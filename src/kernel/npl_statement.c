@@ -111,6 +111,13 @@ static void skip_block(sdla_lexer *lexer) {
   }
 }
 
+void sdla_npl_count_reread(sdla_npl_parser *p, sdla_token at, const char *from, const char *to) {
+  p->reread_bytes += to - from;
+  if (p->reread_bytes > SDLA_NPL_MAX_REREAD_MIB << 20)
+    sdla_lexer_fail(&p->lexer, at, "this goes through more than the limit of %d MiB of repeated text",
+                    SDLA_NPL_MAX_REREAD_MIB);
+}
+
 static void parse_unroll(sdla_npl_parser *p, sdla_token at) {
   course loop = parse_course(p);
   sdla_integer_node count = p->ir->integers.nodes.items[loop.count];
@@ -119,6 +126,8 @@ static void parse_unroll(sdla_npl_parser *p, sdla_token at) {
   if (count.low <= 0) skip_block(&p->lexer);
   sdla_lexer body = p->lexer;
   for (int64_t i = 0; i < count.low && !p->lexer.failed; i++) {
+    sdla_npl_count_reread(p, at, body.token.start, p->lexer.token.start);
+    if (p->lexer.failed) return;
     p->lexer = body;
     parse_scope(p, loop.name, sdla_integer_affine(&p->ir->integers, sdla_ir_constant(p->ir, i), loop.step, loop.first));
   }
@@ -210,7 +219,8 @@ static void count_statement(sdla_npl_parser *p) {
 
 void sdla_npl_block(sdla_npl_parser *p) {
   sdla_lexer *lexer = &p->lexer;
-  if (p->depth++ >= SDLA_NPL_MAX_DEPTH) sdla_lexer_fail(lexer, lexer->token, "this is nested too deeply");
+  if (p->depth++ >= SDLA_NPL_MAX_DEPTH)
+    sdla_lexer_fail(lexer, lexer->token, "brackets and blocks nest at most %d deep", SDLA_NPL_MAX_DEPTH);
   count_statement(p);
   sdla_lexer_expect(lexer, "{");
   while (sdla_lexer_next_statement(lexer)) {

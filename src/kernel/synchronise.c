@@ -124,7 +124,10 @@ static sdla_status synchronise_block(pass *self, sdla_block *block, sdla_block_c
     self->line = context.parent ? context.parent->scope.line : self->ir->line;
     self->effort += sdla_size_multiply(found.conflict_count, found.conflict_count);
     if (self->effort > (int64_t)SDLA_MAX_CONFLICTS * SDLA_MAX_CONFLICTS)
-      return SDLA_REFUSE(error, "too many statements here touch the same buffers for automatic semaphores; use a loop");
+      return SDLA_REFUSE(error,
+                         "too many statements here touch the same buffers: automatic semaphores take at most %d pairs "
+                         "of them; use a loop",
+                         SDLA_MAX_CONFLICTS);
     const sdla_dependence *unfenced = NULL;
     SDLA_EACH (dependence, found.dependences)
       if (needs_fence(&found, dependence) && (!unfenced || dependence->distance < unfenced->distance))

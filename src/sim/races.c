@@ -4,7 +4,7 @@ sdla_status sdla_program_find_races(sdla_arena *arena, const sdla_chip *chip, co
                                     const int64_t *arguments, const sdla_tape *tape, sdla_findings *findings,
                                     sdla_error *error) {
   sdla_verdict verdict = {0};
-  const sdla_check_options options = {.max_instructions = SDLA_RACE_SEARCH_INSTRUCTIONS, .tape = tape};
+  const sdla_check_options options = {.max_instructions = SDLA_CHECK_SAMPLE_INSTRUCTIONS, .tape = tape};
   SDLA_TRY(sdla_program_check(arena, chip, program, arguments, options, &verdict, error));
   SDLA_EACH (finding, verdict.findings)
     if (finding->kind == SDLA_RACE) *SDLA_PUSH(arena, *findings) = *finding;

@@ -3,9 +3,6 @@
 
 #include "sim/check.h"
 
-/* Long programs repeat themselves, and the checker is slower than the timing engine. */
-enum { SDLA_RACE_SEARCH_INSTRUCTIONS = 1000000 };
-
 /* Adds the races among a program's first instructions. The tape is NULL for a program that does not load. */
 sdla_status sdla_program_find_races(sdla_arena *arena, const sdla_chip *chip, const sdla_program *program,
                                     const int64_t *arguments, const sdla_tape *tape, sdla_findings *findings,

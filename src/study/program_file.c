@@ -10,8 +10,6 @@
 
 #include <string.h>
 
-enum { MOST_TEXT_BYTES = 256 << 20 };
-
 /* Settles on a chip, and records it in the program. */
 static sdla_status load_chip(sdla_arena *arena, const sdla_program_request *request, sdla_program_file *file,
                              sdla_error *error) {
@@ -78,15 +76,25 @@ typedef struct {
   /* Fills in the program, with a default for every argument, and the chip. */
   sdla_status (*read)(sdla_arena *arena, const sdla_program_request *request, sdla_program_file *file,
                       sdla_error *error);
+  size_t most_bytes;
 } language;
 
-static const language languages[] = {{".npl", read_npl}, {".disa", read_assembly}, {".ttir", read_triton}};
+static const language languages[] = {
+    {".npl", read_npl, SDLA_NPL_MAX_BYTES}, {".disa", read_assembly, 64 << 20}, {".ttir", read_triton, 16 << 20}};
 
 static const language *language_of(const char *path) {
   const char *extension = strrchr(path, '.');
   for (int i = 0; extension && i < SDLA_COUNT(languages); i++)
     if (strcasecmp(extension, languages[i].extension) == 0) return &languages[i];
   return NULL;
+}
+
+static const char *with_plain_newlines(sdla_arena *arena, sdla_bytes text) {
+  if (!strchr(text.bytes, '\r')) return text.bytes;
+  char *plain = SDLA_NEW(arena, char, text.length + 1), *to = plain;
+  for (const char *at = text.bytes; *at; at++)
+    if (at[0] != '\r' || at[1] != '\n') *to++ = (char)(*at == '\r' ? '\n' : *at);
+  return plain;
 }
 
 bool sdla_path_is_program(const char *path) { return language_of(path) != NULL; }
@@ -102,7 +110,10 @@ sdla_status sdla_program_load(sdla_arena *arena, const sdla_program_request *req
                        request->path, sdla_text_string(&known));
   }
   sdla_bytes text = {request->text};
-  if (!text.bytes) SDLA_TRY(sdla_file_read_text(arena, request->path, MOST_TEXT_BYTES, &text, error));
+  if (!text.bytes) {
+    SDLA_TRY(sdla_file_read_text(arena, request->path, written_in->most_bytes, &text, error));
+    text.bytes = with_plain_newlines(arena, text);
+  }
   *out = (sdla_program_file){
       .path = request->path, .text = text.bytes, .source = request->path, .source_text = text.bytes};
   SDLA_TRY(written_in->read(arena, request, out, error));

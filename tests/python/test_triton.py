@@ -119,6 +119,18 @@ def test_a_saved_launch_is_a_program(tmp_path):
     assert "tl.store(out" in str(sdla.debug(path, script=tmp_path / "script"))
 
 
+def test_a_launch_that_cannot_be_saved_leaves_nothing(tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("the disk is full")
+
+    fill[(2,)](torch.ones(40), 16, BLOCK=16)
+    sdla.triton.activate(dump_dir=tmp_path)
+    monkeypatch.setattr(type(tmp_path), "write_text", fail)
+    with pytest.raises(OSError, match="full"):
+        fill[(2,)](torch.ones(40), 16, BLOCK=16)
+    assert not list(tmp_path.iterdir())
+
+
 def test_what_is_unsupported_is_refused_at_its_line():
     @triton.jit
     def noisy(out):

@@ -137,12 +137,15 @@ class Launch:
             raise InputError(f"data steers {self._name}, so its time needs tensors with values, not meta ones")
         return compiled
 
-    def _new_dump(self, parent: pathlib.Path) -> pathlib.Path:
+    def _dump(self, parent: pathlib.Path) -> pathlib.Path:
+        """The folder takes its name only once it is whole."""
         parent.mkdir(parents=True, exist_ok=True)
         folders = (parent / f"{number:04}-{self._name}" for number in itertools.count(len(list(parent.iterdir()))))
-        folder = next(folder for folder in folders if not folder.exists())
-        folder.mkdir()
-        return folder
+        with tempfile.TemporaryDirectory(prefix=".sdla-", dir=parent) as scratch:
+            draft = pathlib.Path(scratch, "launch")
+            draft.mkdir()
+            path = self._save(draft, self._has_values)
+            return draft.rename(next(folder for folder in folders if not folder.exists())) / path.name
 
     def time_s(self) -> float:
         """For the autotuner: it changes no tensor, and no profile sees it."""
@@ -155,7 +158,7 @@ class Launch:
     def run(self) -> None:
         with tempfile.TemporaryDirectory(prefix="sdla-") as scratch:
             dump_dir = self._settings.dump_dir
-            path = self._save(self._new_dump(dump_dir) if dump_dir else pathlib.Path(scratch), self._has_values)
+            path = self._dump(dump_dir) if dump_dir else self._save(pathlib.Path(scratch), self._has_values)
             written = self._compile(path, scratch).outputs
             if self._settings.check:
                 self._command("check", path)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { POINTS_PER_REPORT = 1 << 12 };
+enum { POINTS_PER_REPORT = 1 << 12, LONGEST_COMMAND = 1 << 16, MOST_TRANSCRIPT_MIB = 64, ENTRY_BYTES = 256 };
 
 static void fail(sdla_session *self, sdla_status status) {
   if (self->status == SDLA_OK) self->status = status;
@@ -13,6 +13,10 @@ static void fail(sdla_session *self, sdla_status status) {
 static void flush(sdla_session *self) {
   if (self->transcript.json) {
     if (self->entry.json) sdla_tree_text(self->entry, "output", sdla_text_string(&self->out));
+    self->transcript_bytes += ENTRY_BYTES + (int64_t)self->out.length;
+    if (self->transcript_bytes > MOST_TRANSCRIPT_MIB << 20 && self->status == SDLA_OK)
+      fail(self, SDLA_REFUSE(self->error, "%s:%d: a result holds at most %d MiB of a session; leave out --json",
+                             self->script_path, self->script_line, MOST_TRANSCRIPT_MIB));
   } else if (self->out.length && self->status == SDLA_OK) {
     fail(self, sdla_stream(self->invocation, self->out.bytes, self->out.length, self->error));
   }
@@ -50,6 +54,11 @@ static void take_command(sdla_session *self) {
     return;
   }
   line = self->last_command = sdla_arena_format(self->scratch, "%.*s", (int)strcspn(line, "\r\n"), line);
+  if (strlen(line) > LONGEST_COMMAND && self->script) {
+    fail(self, SDLA_REFUSE(self->error, "%s:%d: a command has at most %d bytes", self->script_path, self->script_line,
+                           LONGEST_COMMAND));
+    return;
+  }
   if (self->transcript.json) {
     self->entry = sdla_tree_object(self->transcript, NULL);
     sdla_tree_text(self->entry, "command", line);

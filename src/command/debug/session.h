@@ -32,12 +32,12 @@ typedef enum {
 /* A breakpoint or a watchpoint. */
 typedef struct {
   sdla_stop_kind kind;
+  sdla_arena *arena; /* its own */
   int32_t number;
-  const char *words; /* that set it */
+  const char *words; /* that set it; for a call, the kernel or the label */
   int64_t hits, ignored;
   sdla_selection selection;
   int32_t line; /* or 0 for any */
-  const char *callee;
   int64_t time_ps;
   const sdla_agent *agent; /* whose semaphore it watches */
   int32_t semaphore;
@@ -58,6 +58,7 @@ typedef struct {
   sdla_arena *scratch;         /* until the next command */
   sdla_text out;               /* not yet shown */
   sdla_tree transcript, entry; /* where nobody listens to a stream */
+  int64_t transcript_bytes;
   const char *last_command;
   sdla_status status; /* of a failure that ends the session */
   sdla_error *error;

@@ -8,22 +8,30 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_WATCHED_VALUES = 1 << 22 };
+enum { MOST_STOPS = 1024, MOST_WATCHED_VALUES = 1 << 22, MOST_WATCHED_IN_ALL = 1 << 24 };
 
 static const char *noun_of(const sdla_stop *stop) {
   return stop->kind >= SDLA_STOP_SEMAPHORE ? "Watchpoint" : "Breakpoint";
 }
 
-static void add_stop(sdla_session *session, sdla_stop stop, const char *words) {
-  sdla_arena *arena = session->invocation->arena;
+static sdla_status add_stop(sdla_session *session, sdla_stop stop, const char *words, sdla_error *error) {
+  if (session->stops.count == MOST_STOPS)
+    return SDLA_REFUSE(error, "there can be at most %d breakpoints and watchpoints; delete some", MOST_STOPS);
+  stop.arena = sdla_arena_child(session->invocation->arena);
   stop.number = ++session->stops_made;
-  stop.words = sdla_arena_format(arena, "%s", words);
-  *SDLA_PUSH(arena, session->stops) = stop;
+  stop.words = sdla_arena_format(stop.arena, "%s", words);
+  if (stop.kind == SDLA_STOP_RANGE) {
+    stop.known = SDLA_NEW(stop.arena, double, sdla_excerpt_count(&stop.range));
+    sdla_excerpt_read(session, &stop.range, stop.known);
+  }
+  *SDLA_PUSH(session->invocation->arena, session->stops) = stop;
   sdla_text_print(&session->out, "%s %d: %s\n", noun_of(&stop), stop.number, stop.words);
+  return SDLA_OK;
 }
 
 static void remove_stop(sdla_session *session, int32_t at) {
   sdla_stop *stops = session->stops.items;
+  sdla_arena_destroy(stops[at].arena);
   memmove(stops + at, stops + at + 1, (size_t)(--session->stops.count - at) * sizeof *stops);
 }
 
@@ -51,9 +59,9 @@ static sdla_status break_at_time(sdla_session *session, const char *words, sdla_
   sdla_stop stop = {SDLA_STOP_TIME, .time_ps = seconds > 0 ? sdla_duration_ps(seconds * SDLA_PS_PER_S) : 0};
   if (stop.time_ps < session->time_ps)
     return SDLA_REFUSE(error, "the time is already %s", sdla_time_format(session->scratch, session->time_ps));
-  add_stop(session, stop,
-           sdla_arena_format(session->scratch, "time %s", sdla_time_format(session->scratch, stop.time_ps)));
-  return SDLA_OK;
+  return add_stop(session, stop,
+                  sdla_arena_format(session->scratch, "time %s", sdla_time_format(session->scratch, stop.time_ps)),
+                  error);
 }
 
 sdla_status sdla_debug_break(sdla_session *session, const char *words, sdla_error *error) {
@@ -61,12 +69,8 @@ sdla_status sdla_debug_break(sdla_session *session, const char *words, sdla_erro
   const char *rest = words, *first = sdla_debug_word(session, &rest), *colon = strrchr(first, ':');
   if (!*first) return SDLA_REFUSE(error, "break takes a line, an engine, a kernel or `time T`");
   if (strcmp(first, "time") == 0) return break_at_time(session, rest, error);
-  SDLA_EACH (call, program->calls) {
-    if (*rest || !calls(program, call, first)) continue;
-    add_stop(session, (sdla_stop){SDLA_STOP_CALL, .callee = sdla_arena_format(session->invocation->arena, "%s", first)},
-             first);
-    return SDLA_OK;
-  }
+  SDLA_EACH (call, program->calls)
+    if (!*rest && calls(program, call, first)) return add_stop(session, (sdla_stop){SDLA_STOP_CALL}, first, error);
   sdla_stop stop = {SDLA_STOP_INSTRUCTION};
   const char *number = colon ? colon + 1 : first;
   if (*number >= '0' && *number <= '9') {
@@ -77,8 +81,7 @@ sdla_status sdla_debug_break(sdla_session *session, const char *words, sdla_erro
     words = sdla_arena_format(session->scratch, "line %d%s%s", stop.line, *rest ? " " : "", rest);
   }
   SDLA_TRY(sdla_selection_parse(session, stop.line ? rest : words, &stop.selection, error));
-  add_stop(session, stop, words);
-  return SDLA_OK;
+  return add_stop(session, stop, words, error);
 }
 
 sdla_status sdla_debug_watch(sdla_session *session, const char *words, sdla_error *error) {
@@ -93,13 +96,14 @@ sdla_status sdla_debug_watch(sdla_session *session, const char *words, sdla_erro
     SDLA_TRY(sdla_excerpt_parse(session, words, &stop.range, error));
     if (sdla_excerpt_count(&stop.range) > MOST_WATCHED_VALUES)
       return SDLA_REFUSE(error, "a watchpoint covers at most %d values; narrow the range", MOST_WATCHED_VALUES);
+    int64_t watched = sdla_excerpt_count(&stop.range);
+    SDLA_EACH (other, session->stops) watched += other->known ? sdla_excerpt_count(&other->range) : 0;
+    if (watched > MOST_WATCHED_IN_ALL)
+      return SDLA_REFUSE(error, "watchpoints cover at most %d values in all; delete some", MOST_WATCHED_IN_ALL);
     sdla_text_print(&name, "%s", stop.range.name);
     stop.range.name = NULL;
-    stop.known = SDLA_NEW(session->invocation->arena, double, sdla_excerpt_count(&stop.range));
-    sdla_excerpt_read(session, &stop.range, stop.known);
   }
-  add_stop(session, stop, sdla_text_string(&name));
-  return SDLA_OK;
+  return add_stop(session, stop, sdla_text_string(&name), error);
 }
 
 static sdla_status take_stop(sdla_session *session, const char **words, int32_t *out, sdla_error *error) {
@@ -111,7 +115,7 @@ static sdla_status take_stop(sdla_session *session, const char **words, int32_t 
 }
 
 sdla_status sdla_debug_delete(sdla_session *session, const char *words, sdla_error *error) {
-  if (!*words) session->stops.count = 0;
+  while (!*words && session->stops.count) remove_stop(session, session->stops.count - 1);
   for (int32_t at; *words; remove_stop(session, at)) SDLA_TRY(take_stop(session, &words, &at, error));
   return SDLA_OK;
 }
@@ -214,7 +218,7 @@ static bool meets(sdla_session *session, sdla_stop *stop, const sdla_point *poin
            sdla_selection_has(stop->selection, sdla_session_kernel(session), point->channel->agent->member,
                               point->issued->instruction);
   case SDLA_STOP_CALL:
-    return point->kind == SDLA_POINT_CALL && calls(&session->file->program, session->lockstep.call, stop->callee);
+    return point->kind == SDLA_POINT_CALL && calls(&session->file->program, session->lockstep.call, stop->words);
   case SDLA_STOP_TIME:
     if (stop->hits || session->time_ps < stop->time_ps) return false;
     SDLA_EACH (other, session->stops)

@@ -81,7 +81,8 @@ const sdla_ttir_block *ttir_region(ttir_lowering *self, int number) {
 }
 
 void ttir_require_depth(ttir_lowering *self) {
-  if (self->ir->open_count == SDLA_MAX_NESTING) ttir_refuse(self, "loops and branches are nested too deeply");
+  if (self->ir->open_count == SDLA_MAX_NESTING)
+    ttir_refuse(self, "loops and branches nest at most %d deep, with the grid's two levels", SDLA_MAX_NESTING);
 }
 
 sdla_integer ttir_loop(ttir_lowering *self, sdla_integer count) {
@@ -109,8 +110,13 @@ static bool yields(const char *name) {
 static void turn_to(ttir_lowering *self, const sdla_ttir_operation *operation) {
   self->operation = operation;
   self->ir->scope.line = operation->line;
-  if (++self->effort > MOST_EFFORT || self->ir->integers.nodes.count > MOST_INTEGERS)
-    ttir_refuse(self, "the kernel is too large; unroll less, or nest fewer loops");
+  if (++self->effort > MOST_EFFORT)
+    ttir_refuse(
+        self,
+        "lowering takes at most %d operations, and goes through a loop several times; unroll less, or nest fewer loops",
+        MOST_EFFORT);
+  if (self->ir->integers.nodes.count > MOST_INTEGERS)
+    ttir_refuse(self, "a kernel has at most %d integers; unroll less", MOST_INTEGERS);
 }
 
 ttir_values ttir_run(ttir_lowering *self, const sdla_ttir_block *block, ttir_values arguments) {

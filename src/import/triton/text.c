@@ -2,6 +2,7 @@
 #include "import/triton/text.h"
 
 #include "base/caret.h"
+#include "isa/assembly_names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -9,6 +10,8 @@
 
 enum {
   MOST_DEFINITIONS = 1 << 14,
+  MOST_OPERATIONS = 1 << 16,
+  MOST_LINES = 1 << 20,
   MOST_ALIASES = 1 << 20,
   MOST_DEPTH = 32,
   MOST_LOCATION_STEPS = 256,
@@ -16,6 +19,11 @@ enum {
 };
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.-"
+
+/* A value in scope. */
+typedef struct {
+  int32_t name, hidden; /* the value that had the name before, or -1 */
+} binding;
 
 typedef struct {
   sdla_arena *arena;
@@ -25,7 +33,9 @@ typedef struct {
   const char *at;   /* this one's first word */
   char *line;       /* a copy from there, without comments and trailing space; NULL at the end */
   int32_t line_number, depth, loops;
-  sdla_ttir_numbers in_scope;
+  sdla_names names;
+  sdla_ttir_numbers named; /* by name: its value, or -1 */
+  SDLA_LIST(binding) in_scope;
   SDLA_LIST(const char *) aliases; /* the text of #loc, #loc1 and so on */
   SDLA_LIST(sdla_ttir_operation *) operations;
 } parser;
@@ -42,7 +52,8 @@ static const char *closing_quote(const char *at) {
 static sdla_status note_alias(parser *self) {
   if (!starts(self->line, "#loc")) return SDLA_OK;
   long number = isdigit((unsigned char)self->line[strlen("#loc")]) ? strtol(self->line + strlen("#loc"), NULL, 10) : 0;
-  if (!sdla_is_index(number, MOST_ALIASES)) return SDLA_REFUSE(self->error, "there are too many locations");
+  if (!sdla_is_index(number, MOST_ALIASES))
+    return SDLA_REFUSE(self->error, "a location's number is below %d", MOST_ALIASES);
   while (!self->aliases.items || self->aliases.count <= number) *SDLA_PUSH(self->arena, self->aliases) = "";
   self->aliases.items[number] = self->line + strcspn(self->line, "=");
   return SDLA_OK;
@@ -53,8 +64,9 @@ static sdla_status advance(parser *self) {
     self->at = self->next + strspn(self->next, " \t");
     size_t length = strcspn(self->at, "\n");
     self->next = self->at + length + (self->at[length] != 0);
-    self->line_number++;
-    if (length > LONGEST_LINE) return SDLA_REFUSE(self->error, "this line is too long for Triton IR");
+    if (++self->line_number > MOST_LINES) return SDLA_REFUSE(self->error, "Triton IR has at most %d lines", MOST_LINES);
+    if (length > LONGEST_LINE)
+      return SDLA_REFUSE(self->error, "a line of Triton IR has at most %d bytes", LONGEST_LINE);
     char *line = sdla_arena_format(self->arena, "%.*s", (int)length, self->at), *end = line;
     for (; *end && !starts(end, "//"); end++)
       if (*end == '"') end += closing_quote(end) - end;
@@ -81,7 +93,13 @@ static const char *take_location(char *line) {
   return NULL;
 }
 
+static sdla_status check_length(const parser *self, const char *name) {
+  if (strlen(name) <= SDLA_LONGEST_SOURCE_NAME) return SDLA_OK;
+  return SDLA_REFUSE(self->error, "a name has at most %d bytes", SDLA_LONGEST_SOURCE_NAME);
+}
+
 static sdla_status define(parser *self, const char *name, const char *type, sdla_ttir_numbers *into) {
+  SDLA_TRY(check_length(self, name));
   int32_t number = self->module->definitions.count;
   if (number == MOST_DEFINITIONS)
     return SDLA_REFUSE(self->error, "a kernel has at most %d values; unroll less", MOST_DEFINITIONS);
@@ -92,20 +110,32 @@ static sdla_status define(parser *self, const char *name, const char *type, sdla
 
 static void bring_into_scope(parser *self, const sdla_ttir_numbers *numbers) {
   SDLA_EACH (number, *numbers) {
-    self->module->definitions.items[*number].loops = self->loops;
-    *SDLA_PUSH(self->arena, self->in_scope) = *number;
+    sdla_ttir_definition *definition = &self->module->definitions.items[*number];
+    definition->loops = self->loops;
+    int32_t name = sdla_names_find(&self->names, definition->name);
+    if (name < 0) {
+      name = sdla_names_add(self->arena, &self->names, definition->name);
+      *SDLA_PUSH(self->arena, self->named) = -1;
+    }
+    *SDLA_PUSH(self->arena, self->in_scope) = (binding){name, self->named.items[name]};
+    self->named.items[name] = *number;
+  }
+}
+
+static void leave_scope(parser *self, int32_t outer_count) {
+  while (self->in_scope.count > outer_count) {
+    binding last = self->in_scope.items[--self->in_scope.count];
+    self->named.items[last.name] = last.hidden;
   }
 }
 
 static sdla_status use(parser *self, const char *name, sdla_ttir_numbers *into) {
-  for (int32_t i = self->in_scope.count - 1; i >= 0; i--) {
-    sdla_ttir_definition *definition = &self->module->definitions.items[self->in_scope.items[i]];
-    if (strcmp(definition->name, name) != 0) continue;
-    definition->uses += definition->loops < self->loops ? 2 : 1;
-    *SDLA_PUSH(self->arena, *into) = self->in_scope.items[i];
-    return SDLA_OK;
-  }
-  return SDLA_REFUSE(self->error, "%%%s is not defined", name);
+  int32_t known = sdla_names_find(&self->names, name), number = known < 0 ? -1 : self->named.items[known];
+  if (number < 0) return SDLA_REFUSE(self->error, "%%%s is not defined", name);
+  sdla_ttir_definition *definition = &self->module->definitions.items[number];
+  definition->uses += definition->loops < self->loops ? 2 : 1;
+  *SDLA_PUSH(self->arena, *into) = number;
+  return SDLA_OK;
 }
 
 /* A name before a colon or an equals sign is an argument of the block that follows. */
@@ -161,13 +191,15 @@ static sdla_status read_region(parser *self, sdla_ttir_numbers arguments, sdla_t
     }
     SDLA_TRY(advance(self));
   }
-  self->in_scope.count = outer_scope;
+  leave_scope(self, outer_scope);
   return self->line ? SDLA_OK : SDLA_REFUSE(self->error, "the text ends before its braces close; it may be cut short");
 }
 
 static bool opens_region(const char *line) { return *line && line[strlen(line) - 1] == '{'; }
 
 static sdla_status read_operation(parser *self, sdla_ttir_operation **out) {
+  if (self->operations.count == MOST_OPERATIONS)
+    return SDLA_REFUSE(self->error, "a kernel has at most %d operations; unroll less", MOST_OPERATIONS);
   sdla_ttir_operation *operation = *out = SDLA_NEW(self->arena, sdla_ttir_operation, 1);
   *SDLA_PUSH(self->arena, self->operations) = operation;
   *operation = (sdla_ttir_operation){.at = self->at, .line = self->line_number};
@@ -180,7 +212,7 @@ static sdla_status read_operation(parser *self, sdla_ttir_operation **out) {
   operation->text = at + length + (at[length] == '"');
   sdla_ttir_numbers arguments = {0};
   SDLA_TRY(read_names(self, operation->text, &operation->operands, &arguments));
-  if (++self->depth > MOST_DEPTH) return SDLA_REFUSE(self->error, "regions are nested too deeply");
+  if (++self->depth > MOST_DEPTH) return SDLA_REFUSE(self->error, "regions nest at most %d deep", MOST_DEPTH);
   int loop = strcmp(operation->name, "scf.for") == 0 || strcmp(operation->name, "scf.while") == 0;
   self->loops += loop;
   for (; opens_region(self->line); arguments = (sdla_ttir_numbers){0})
@@ -206,6 +238,7 @@ static int32_t line_in_source(parser *self, const char *location, int *steps) {
     if (*at != '"') continue;
     const char *file = at + 1, **source = &self->module->source;
     at = closing_quote(at);
+    *steps += (int)(at - file) / MOST_DEPTH;
     if (at < file || at[1] != ':') continue;
     size_t length = (size_t)(at - file);
     if (!*source) *source = sdla_arena_format(self->arena, "%.*s", (int)length, file);
@@ -247,6 +280,7 @@ static sdla_status read_module(parser *self) {
     self->module->function = *each;
     name += 1 + (name[1] == '"');
     self->module->name = sdla_arena_format(self->arena, "%.*s", (int)strcspn(name, "(\""), name);
+    SDLA_TRY(check_length(self, self->module->name));
   }
   if (!self->module->function) return SDLA_REFUSE(self->error, "there is no public tt.func, so no kernel");
   find_lines(self);

@@ -15,7 +15,7 @@ static int32_t window_tensor(ttir_lowering *self, const ttir_window *wanted) {
         memcmp(window->strides, wanted->strides, sizeof window->strides) == 0)
       return window->tensor;
   if (self->arrays.count + self->windows.count >= SDLA_MAX_TENSORS / 2)
-    ttir_refuse(self, "the kernel reaches memory in too many ways");
+    ttir_refuse(self, "a kernel has at most %d pointers and patterns of access together", SDLA_MAX_TENSORS / 2);
   *SDLA_PUSH(self->arena, self->windows) = *wanted;
   self->learnt = true;
   return 0;

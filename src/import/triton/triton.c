@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { DEFAULT_STAGES = 3, MOST_STAGES = 16, MOST_SOURCE_BYTES = 16 << 20 };
 #define MOST_ARRAY_VALUES ((int64_t)1 << 40)
@@ -67,7 +68,8 @@ static void find_arrays(importer *self) {
     const char *text = each->text;
     each->array = lowering->arrays.count;
     int64_t count = read_integer(lowering, each->name, &text, "", 0, MOST_ARRAY_VALUES);
-    if (each->array == SDLA_MAX_TENSORS / 2) ttir_refuse(lowering, "the kernel has too many pointers");
+    if (each->array == SDLA_MAX_TENSORS / 2)
+      ttir_refuse(lowering, "a kernel has at most %d pointers", SDLA_MAX_TENSORS / 2);
     *SDLA_PUSH(lowering->arena, lowering->arrays) = (ttir_array){each->name, each->type.format, count};
   }
   SDLA_EACH (each, self->arguments) {
@@ -230,7 +232,8 @@ static const char *read_source(sdla_arena *arena, const char *path) {
   const char *extension = path ? strrchr(path, '.') : NULL;
   sdla_bytes text;
   sdla_error ignored;
-  return extension && strcmp(extension, ".py") == 0 &&
+  struct stat facts; /* a pipe could keep it waiting */
+  return extension && strcmp(extension, ".py") == 0 && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
                  sdla_file_read_text(arena, path, MOST_SOURCE_BYTES, &text, &ignored) == SDLA_OK
              ? text.bytes
              : NULL;

@@ -57,8 +57,9 @@ static bool play_load(const checker *self, sdla_flow *flow, const sdla_turn *tur
 
 /* A clock counts in 32 bits, which bounds a call. */
 static int64_t room_after(const checker *self, int64_t spent) {
-  return self->options.max_instructions ? sdla_min(self->options.max_instructions - spent, INT32_MAX - 1)
-                                        : INT32_MAX - 1;
+  int64_t most = self->options.max_instructions;
+  if (self->options.too_long) most = sdla_min(most, SDLA_CHECK_SAMPLE_INSTRUCTIONS);
+  return most ? sdla_min(most - spent, INT32_MAX - 1) : INT32_MAX - 1;
 }
 
 static sdla_contents *contents_of(const checker *self, int32_t chip) {
@@ -192,6 +193,11 @@ static sdla_status check_call(checker *self, sdla_arena *scratch, sdla_error *er
   if (first.turns > first.room)
     sdla_findings_add_limit(self->arena, &verdict->findings, self->kernel,
                             first.room == INT32_MAX - 1 ? first.room : self->options.max_instructions);
+  if (first.turns > first.room && verdict->instructions + verdict->calls <= self->options.max_instructions &&
+      self->options.too_long)
+    *SDLA_PUSH(self->arena, verdict->doubts) =
+        sdla_arena_format(self->arena, "the program passes the limit, so only its first %d instructions were checked",
+                          SDLA_CHECK_SAMPLE_INSTRUCTIONS);
   self->stopped = first.cut_short || first.turns > first.room;
   if (self->stopped) return SDLA_OK;
   if (!has_race(self, &first)) SDLA_TRY(try_other_pairings(self, scratch, &first, error));

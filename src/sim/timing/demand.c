@@ -146,9 +146,9 @@ static sdla_status make_profile(const sdla_plan *plan, sdla_profile *profile, sd
   return SDLA_OK;
 }
 
-static void follow_mode(sdla_arena *arena, const sdla_plan *plan, const bool *in_path, sdla_profile *profile) {
+static void follow_mode(sdla_arena *arena, const sdla_plan *plan, const bool *in_path, sdla_tile_mode mode,
+                        sdla_profile *profile) {
   const sdla_instruction *instruction = profile->instruction;
-  sdla_tile_mode mode = sdla_instruction_mode(plan->kernel, instruction);
   profile->unit = plan->chip;
   if (mode == SDLA_MODE_GEMM) return;
   sdla_chip *unit = sdla_arena_copy(arena, plan->chip, 1, sizeof *unit);
@@ -164,11 +164,12 @@ sdla_status sdla_plan_make(sdla_arena *arena, const sdla_chip *chip, const sdla_
                            sdla_error *error) {
   sdla_plan plan = {chip, kernel, SDLA_NEW(arena, sdla_profile, kernel->instructions.count), {0}};
   const bool *in_path = sdla_kernel_tensors_in_path(arena, chip, kernel);
+  const sdla_tile_mode *modes = sdla_kernel_modes(arena, kernel);
   for (int32_t i = 0; i < kernel->instructions.count; i++) {
     sdla_profile *profile = &plan.profiles[i];
     profile->instruction = &kernel->instructions.items[i];
     profile->place = plan.counts[profile->instruction->level]++;
-    follow_mode(arena, &plan, in_path, profile);
+    follow_mode(arena, &plan, in_path, modes[i], profile);
     SDLA_TRY_IN(make_profile(&plan, profile, error), error, "instruction %d on %s", i + 1, chip->name);
     profile->gauge = sdla_gauge_create(arena, kernel, profile);
   }
