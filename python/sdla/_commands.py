@@ -5,6 +5,7 @@ import inspect
 import keyword
 import os
 import pathlib
+import shlex
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -122,7 +123,7 @@ class _Call:
 
 def _run(command: Record, given: dict[str, Any]) -> tuple[Result, bool]:
     with tempfile.TemporaryDirectory(prefix="sdla-") as folder:
-        call, words, last = _Call(folder), command.name.split(), []
+        call, words, last = _Call(folder), [*command.name.split(), *given.get("arguments", ())], []
         for option in command.options:
             value = given.get(option.name)
             if value is None or (value is False and option.kind != "switch"):
@@ -167,11 +168,14 @@ def _function(command: Record) -> Callable[..., Result]:
     aliases = {_python_name(option.alias): _python_name(option.name) for option in options if option.alias}
 
     def function(*positional: Any, **named: Any) -> Result:
+        # The words with which an entry of `plan` or `match` is repeated. Other options override them.
+        words = named.pop("arguments", None) or ()
         named = {key if key in names else aliases.get(key, key): value for key, value in named.items()}
         try:
             given = {names[key]: value for key, value in signature.bind(*positional, **named).arguments.items()}
         except TypeError as error:
             raise TypeError(f"sdla.{function.__name__}(): {error}; see help(sdla.{function.__name__})") from None
+        given["arguments"] = shlex.split(words) if isinstance(words, str) else list(map(_spell, words))
         result, failed = _run(command, given)
         if "report" in names:
             result._reporter = functools.partial(_report, command, given)

@@ -3,6 +3,7 @@
 
 #include "command/model_options.h"
 #include "command/results.h"
+#include "sim/energy.h"
 
 #include <math.h>
 #include <string.h>
@@ -33,12 +34,14 @@ static sdla_status choose_item(sdla_arena *arena, sdla_option_value *value, cons
 }
 
 /* Gives a copy of the invocation for each place in the lists. */
-static sdla_status list_variants(const sdla_invocation *invocation, variants *out, sdla_error *error) {
+static sdla_status list_variants(sdla_invocation *invocation, variants *out, sdla_error *error) {
   sdla_arena *arena = invocation->arena;
   const sdla_option *lists_end = sdla_format_options + SDLA_ARITHMETIC_OPTIONS;
   int64_t count = 1;
   for (const sdla_option *option = sdla_format_options; option < lists_end; option++) {
     const sdla_option_value *list = sdla_given(invocation, option->name);
+    if (list->repeated)
+      sdla_warn(invocation, "only the last --%s counts; to compare formats, list them between commas", option->name);
     if (list->given) count = sdla_max(count, count_items(list->text));
   }
   for (int64_t index = 0; index < count; index++) {
@@ -62,6 +65,8 @@ static sdla_status read_tokens(sdla_invocation *invocation, const sdla_model *mo
   const char *path = sdla_given(invocation, "text")->text;
   SDLA_EACH (id, sdla_given(invocation, "input-ids")->counts) *SDLA_PUSH(arena, *out) = (int32_t)*id;
   if (!path) return SDLA_OK;
+  if (strchr(path, ' ') && !sdla_path_exists(path))
+    return SDLA_REFUSE(error, "--text names a file, and there is none called '%s'; save the text in one", path);
   sdla_bytes text;
   const sdla_tokenizer *tokenizer;
   SDLA_TRY(sdla_file_read_text(arena, path, MAX_TEXT_BYTES, &text, error));
@@ -83,7 +88,10 @@ static sdla_status put_speed(sdla_invocation *invocation, sdla_tree entry, sdla_
   double tokens = (double)(estimated.step.shape.batch * estimated.step.shape.tokens);
   sdla_tree_real(entry, workload.phase == SDLA_DECODE ? "tokens_per_s" : "prefill_tokens_per_s",
                  tokens * 1e12 / (double)measured->timing.total.time_ps);
+  sdla_tree_real(entry, workload.phase == SDLA_DECODE ? "energy_per_token_j" : "prefill_energy_per_token_j",
+                 sdla_energy_of(deployment->chip, &measured->timing.total).total_j / tokens);
   sdla_tree_integer(entry, "weights_bytes", measured->compiled.bytes_by_role[SDLA_WEIGHT]);
+  sdla_tree_integer(entry, "kv_bytes", model->state_space.size ? 0 : measured->compiled.bytes_by_role[SDLA_STATE]);
   return SDLA_OK;
 }
 
@@ -114,10 +122,37 @@ static int64_t resolve_context(sdla_invocation *invocation, const sdla_model *mo
   return context;
 }
 
+static double perplexity_change(const json_t *entry) {
+  return json_is_number(sdla_tree_at(entry, "perplexity"))
+             ? sdla_number_at(entry, "perplexity") / sdla_number_at(entry, "reference_perplexity") - 1
+             : NAN;
+}
+
+static void put_report_rows(sdla_invocation *invocation, const sdla_tree *entries, int count) {
+  sdla_arena *arena = invocation->arena;
+  sdla_tree rows = sdla_report_rows(invocation, "rows"), layers = sdla_report_rows(invocation, "layer_rows");
+  for (const sdla_tree *entry = entries; entry < entries + count; entry++) {
+    const char *formats = sdla_formats_text(arena, entry->json);
+    sdla_tree row = sdla_tree_object(rows, NULL);
+    if (json_object_update(row.json, entry->json)) sdla_arena_exhausted(arena);
+    sdla_tree_text(row, "formats", formats);
+    sdla_tree_real(row, "change", perplexity_change(entry->json));
+    size_t index;
+    json_t *layer;
+    json_array_foreach (sdla_tree_at(entry->json, "layers"), index, layer) {
+      row = sdla_tree_object(layers, NULL);
+      if (json_object_update(row.json, layer)) sdla_arena_exhausted(arena);
+      sdla_tree_text(row, "formats", formats);
+      sdla_tree_integer(row, "layer", (int64_t)index);
+    }
+  }
+}
+
 static sdla_status accuracy(sdla_invocation *invocation, sdla_error *error) {
   sdla_arena *arena = invocation->arena;
   if (sdla_given(invocation, "text")->given == sdla_given(invocation, "input-ids")->given)
-    return SDLA_REFUSE(error, "give either --text FILE or --input-ids 1,2,3");
+    return SDLA_REFUSE(
+        error, "give either --text FILE, with a page or more of the text that the model is for, or --input-ids 1,2,3");
   variants each = {0};
   sdla_model *model;
   SDLA_TRY(list_variants(invocation, &each, error));
@@ -145,7 +180,15 @@ static sdla_status accuracy(sdla_invocation *invocation, sdla_error *error) {
   SDLA_TRY(sdla_accuracy_measure(arena, model, deployments, each.count, &request, measured, error));
   for (int i = 0; i < each.count && !sdla_put_findings(invocation, &measured[i].findings); i++)
     put_accuracy(invocation, entries[i], &measured[i], model->layer_count);
+  if (!invocation->failed) put_report_rows(invocation, entries, each.count);
   sdla_put_model_notes(invocation, model);
+  sdla_warn_unused(invocation, "network", "on one chip");
+  if (each.count == 1) sdla_warn_of_idle_casts(invocation, &deployments->formats);
+  if (model->quantization.method)
+    sdla_warn(invocation,
+              "%s is quantised already, and the reference has its rounded weights; to see what those lost, measure the "
+              "model that it was made from",
+              model->source.name);
   return SDLA_OK;
 }
 
@@ -156,10 +199,14 @@ static const char *figure(sdla_arena *arena, const json_t *entry, const char *pa
 
 static void add_row(sdla_grid *grid, const json_t *entry) {
   sdla_arena *arena = grid->arena;
+  double change = 100 * perplexity_change(entry);
   SDLA_GRID_ROW(grid, sdla_text_at(entry, "inputs.weights"), sdla_text_at(entry, "inputs.activations"),
                 sdla_cache_text(arena, entry), figure(arena, entry, "perplexity", 1, ""),
+                sdla_arena_format(arena, change < 1e4 ? "%+.1f%%" : "%+.0e%%", change),
                 figure(arena, entry, "kl", 1, ""), sdla_percent_at(arena, entry, "top1_agreement"),
                 sdla_quantity_at(arena, entry, "weights_bytes", SDLA_BYTES),
+                sdla_quantity_at(arena, entry, "kv_bytes", SDLA_BYTES),
+                sdla_quantity_at(arena, entry, "energy_per_token_j", SDLA_JOULES),
                 sdla_count_at(arena, entry, "tokens_per_s"), sdla_count_at(arena, entry, "prefill_tokens_per_s"));
 }
 
@@ -187,17 +234,35 @@ static void summarise(sdla_text *text, const json_t *result) {
       sdla_count_at(arena, result, "inputs.batch"), sdla_count_at(arena, result, "inputs.context"),
       sdla_format_options_text(arena, result));
   sdla_grid grid = {.arena = arena, .right_aligned = UINT64_MAX << 3};
-  SDLA_GRID_ROW(&grid, "weights", "activations", "cache", "perplexity", "KL", "top-1", "size", "decode tokens/s",
-                "prefill tokens/s");
+  SDLA_GRID_ROW(&grid, "", "", "", "", "", "", "", "size of", "size of", "energy", "decode", "prefill");
+  SDLA_GRID_ROW(&grid, "weights", "activations", "cache", "perplexity", "change", "KL", "top-1", "weights", "cache",
+                "a token", "tokens/s", "tokens/s");
   size_t index;
   json_array_foreach (results, index, entry) add_row(&grid, entry);
   if (!results) add_row(&grid, result);
   sdla_grid_print(&grid, text);
-  if (!results) summarise_layers(text, sdla_tree_at(result, "layers"));
+  if (results) return;
+  summarise_layers(text, sdla_tree_at(result, "layers"));
+  sdla_text_print(text, "\nto compare formats, list them: --dtype bf16,fp8,int8,mxfp4\n");
 }
 
+/* clang-format off */
+static const sdla_report_view views[] = {
+  {SDLA_VIEW_TABLE, "Formats", "rows",
+   {{"formats", "Formats"}, {"perplexity", "Perplexity"}, {"change", "Over FP32's", "+share"}, {"kl", "KL"},
+    {"top1_agreement", "Same top token", "share"}, {"weights_bytes", "Weights", "B"}, {"kv_bytes", "Cache", "B"},
+    {"energy_per_token_j", "A token", "J"}, {"tokens_per_s", "Decode", "tokens/s"}, {"prefill_tokens_per_s", "Prefill", "tokens/s"}},
+   .note = "Quality is against the same checkpoint in FP32, on this text. The energy is that of decoding."},
+  {SDLA_VIEW_POINTS, "Loss against size", "rows", {{"weights_bytes", "Weights", "B"}, {"kl", "KL from FP32, in nats", NULL, true}},
+   .note = "Lower and further left is better.", .name = "formats"},
+  {SDLA_VIEW_LINES, "Where the error enters", "layer_rows", {{"layer", "Layer"}, {"update_error", "Error of what it adds", "share", true}},
+   .note = "--keep layers.N leaves a layer wide.", .series = "formats"},
+  {0},
+};
+/* clang-format on */
+
 static const sdla_option options[] = {
-    {"text", SDLA_OPTION_TEXT, "FILE", .help = "the text to predict"},
+    {"text", SDLA_OPTION_TEXT, "FILE", .help = "a file with the text to predict"},
     {"input-ids", SDLA_OPTION_COUNTS, "1,2,3", "the text as token ids", .maximum = INT32_MAX},
     {"context", SDLA_OPTION_COUNT, "N", "tokens in each passage of the text, and in the steps that are timed",
      .fallback = "512", .minimum = 2, .maximum = INT32_MAX},
@@ -214,9 +279,11 @@ const sdla_command sdla_accuracy_command = {
     .summary = "measure what formats lose against fp32, and what they gain in speed",
     .details = "One set of formats gives the error layer by layer. Lists of formats go in step, and give a table.",
     .options = {sdla_model_options, options, sdla_format_options + SDLA_ARITHMETIC_OPTIONS, sdla_chip_options,
-                sdla_compression_options, sdla_compiler_options, sdla_simulation_options},
-    .examples = {"accuracy HuggingFaceTB/SmolLM2-135M-Instruct --text notes.txt --weights mxfp4 --activations mxfp8",
-                 "accuracy openai-community/gpt2 --text notes.txt --dtype bf16,mxfp8,mxfp6,mxfp4"},
+                sdla_compression_options, sdla_compiler_options, sdla_simulation_options, sdla_report_options},
+    .examples =
+        {"accuracy HuggingFaceTB/SmolLM2-135M-Instruct --text notes.txt --dtype bf16,fp8,int8,mxfp4",
+         "accuracy openai-community/gpt2 --text notes.txt --weights mxfp4 --activations mxfp8 --report accuracy.html"},
     .run = accuracy,
     .summarise = summarise,
+    .views = views,
 };

@@ -1,12 +1,10 @@
 /* Files of published figures. An experiment is a command, run once or over a list, and its claims read the results. */
 #pragma once
 
+#include "command/words.h"
 #include "machine/yaml.h"
-#include "report/tree.h"
 
 typedef enum { SDLA_TAKE_HIGHEST, SDLA_TAKE_LOWEST, SDLA_TAKE_FIRST_REACHING } sdla_claim_take;
-
-typedef SDLA_LIST(const char *) sdla_word_list;
 
 /* Numbers, and paths into a result, joined by * and /. */
 typedef struct {

@@ -81,7 +81,8 @@ sdla_status sdla_invocation_execute(sdla_invocation *invocation, const char *con
 
 /* Whether it is a simulated time on one chip, or that chip's description. */
 static bool has_timing(const json_t *result) {
-  static const char *const signs[] = {"time_s", "prefill.time_s", "results.0.time_s", "duration_s", "peak_flop_per_s"};
+  static const char *const signs[] = {"time_s",     "prefill.time_s", "results.0.time_s",
+                                      "duration_s", "by_chip.0",      "peak_flop_per_s"};
   bool found = false;
   for (int i = 0; i < SDLA_COUNT(signs); i++) found |= sdla_tree_at(result, signs[i]) != NULL;
   return found && *sdla_text_at(result, "inputs.chip");
@@ -114,4 +115,16 @@ void sdla_warn(sdla_invocation *invocation, const char *format, ...) {
   json_array_foreach (warnings.json, index, earlier)
     if (strcmp(json_string_value(earlier), message) == 0) return;
   sdla_tree_text(warnings, NULL, message);
+}
+
+void sdla_warn_unused(sdla_invocation *invocation, const char *names, const char *cause) {
+  const char *spaced = sdla_arena_format(invocation->arena, " %s ", names);
+  SDLA_EACH (value, invocation->values) {
+    const sdla_option *option = value->option;
+    if (!value->given || (option->kind == SDLA_OPTION_SWITCH && !value->integer)) continue;
+    /* Spelling out a default asks for nothing. */
+    if (option->fallback && strcmp(value->text, option->fallback) == 0) continue;
+    if (strstr(spaced, sdla_arena_format(invocation->arena, " %s ", option->name)))
+      sdla_warn(invocation, "--%s has no effect %s", option->name, cause);
+  }
 }

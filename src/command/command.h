@@ -93,5 +93,9 @@ const sdla_option_value *sdla_given(const sdla_invocation *invocation, const cha
 /* Adds to the result's `warnings`, unless it is there already. */
 void sdla_warn(sdla_invocation *invocation, const char *format, ...) SDLA_PRINTF(2);
 
+/* Warns of each of these options that the user gave: "--NAME has no effect CAUSE". The names have a space between them.
+ * One that the command lacks is passed over. */
+void sdla_warn_unused(sdla_invocation *invocation, const char *names, const char *cause);
+
 /* Passes generated text on to the caller, if it listens. A piece may end within a character. */
 sdla_status sdla_stream(sdla_invocation *invocation, const char *bytes, size_t length, sdla_error *error);

@@ -26,6 +26,7 @@ static sdla_status estimate(sdla_invocation *invocation, sdla_error *error) {
   SDLA_TRY(sdla_estimate_given(invocation, model, &deployment, &estimated, error));
   const sdla_measurement *measured = &estimated.measurement;
   sdla_put_model_notes(invocation, model);
+  sdla_warn_of_idle_casts(invocation, &deployment.formats);
   sdla_put_compiler_warnings(invocation, &measured->compiled);
   if (sdla_put_findings(invocation, &measured->timing.findings)) return SDLA_OK;
   sdla_put_steps(invocation, invocation->result, deployment.chip, &measured->timing, estimated.tokens);

@@ -55,6 +55,11 @@ static bool is_on(const sdla_invocation *invocation, const char *name) {
   return lists(invocation, sdla_explain_options) && sdla_given(invocation, name)->integer;
 }
 
+bool sdla_is_to_explain(const sdla_invocation *invocation) {
+  return report_path(invocation) || trace_path(invocation) || is_on(invocation, "profile") ||
+         is_on(invocation, "sensitivity");
+}
+
 sdla_tree sdla_report_rows(sdla_invocation *invocation, const char *name) {
   if (!invocation->report_rows.json) invocation->report_rows = sdla_tree_create(invocation->arena);
   return sdla_tree_list(invocation->report_rows, name);
@@ -67,12 +72,12 @@ static sdla_trace_choice choice_of(const sdla_invocation *invocation, const char
   return (sdla_trace_choice){value->counts.items, value->counts.count};
 }
 
-/* A report or a trace must take the place neither of the program or model, nor of another output. */
-static sdla_status check_is_apart(const sdla_invocation *invocation, const char *name, const char *path,
-                                  sdla_error *error) {
+sdla_status sdla_check_is_apart(const sdla_invocation *invocation, const char *name, sdla_error *error) {
+  const char *path = sdla_given(invocation, name)->text;
   SDLA_EACH (value, invocation->values) {
     const sdla_option *option = value->option;
-    bool is_path = option->kind == SDLA_OPTION_TEXT && (option->positional || option->writes);
+    bool is_path = option->kind == SDLA_OPTION_TEXT &&
+                   (option->positional || option->writes || strstr(option->value_name, "FILE"));
     if (path && is_path && value->text && strcmp(option->name, name) != 0 &&
         sdla_paths_meet(invocation->arena, value->text, path))
       return SDLA_REFUSE(error, "%s%s and --%s both name %s; give each its own file",
@@ -87,6 +92,14 @@ static sdla_status open_trace(sdla_invocation *invocation, sdla_trace **out, sdl
     if (!path && value->given && strncmp(value->option->name, "trace-", strlen("trace-")) == 0)
       return SDLA_REFUSE(error, "--%s chooses part of a trace; add --trace FILE.json", value->option->name);
   if (!path) return SDLA_OK;
+  SDLA_TRY(sdla_check_is_apart(invocation, "trace", error));
+  /* People call a file of requests a trace too. */
+  static const char *const tables[] = {".csv", ".tsv", ".jsonl"};
+  for (int i = 0; i < SDLA_COUNT(tables); i++)
+    if (strrchr(path, '.') && strcasecmp(strrchr(path, '.'), tables[i]) == 0 && sdla_path_exists(path))
+      return SDLA_REFUSE(
+          error, "--trace writes a timeline, and would replace %s; to replay its requests, give it to --requests",
+          path);
   const sdla_option_value *to = sdla_given(invocation, "trace-to");
   sdla_trace_options options = {path, sdla_given(invocation, "trace-from")->real, to->given ? to->real : INFINITY,
                                 choice_of(invocation, "trace-chips"), choice_of(invocation, "trace-tiles")};
@@ -138,21 +151,6 @@ static void put_hardware(sdla_tree entry, const sdla_section *section) {
   }
 }
 
-/* The options that were given and can change the result, as words. */
-static void put_words(sdla_tree list, const sdla_invocation *invocation) {
-  SDLA_EACH (value, invocation->values) {
-    const sdla_option *option = value->option;
-    if (!value->given || option->host_only || (option->kind == SDLA_OPTION_SWITCH && !value->integer)) continue;
-    const char *flag = sdla_arena_format(list.arena, "--%s", option->name);
-    bool repeats = option->kind == SDLA_OPTION_TEXTS;
-    if (repeats && option->positional) sdla_tree_text(list, NULL, "--");
-    for (int32_t i = 0; i < (repeats ? value->texts.count : 1); i++) {
-      if (!option->positional) sdla_tree_text(list, NULL, flag);
-      if (option->kind != SDLA_OPTION_SWITCH) sdla_tree_text(list, NULL, repeats ? value->texts.items[i] : value->text);
-    }
-  }
-}
-
 sdla_status sdla_write_report(sdla_invocation *invocation, sdla_tree page, sdla_output *file, sdla_error *error) {
   const sdla_recorder *recorder = invocation->recorder;
   sdla_tree_integer(page, "format_version", REPORT_FORMAT_VERSION);
@@ -161,7 +159,9 @@ sdla_status sdla_write_report(sdla_invocation *invocation, sdla_tree page, sdla_
       (invocation->report_rows.json && json_object_update(result.json, invocation->report_rows.json)))
     sdla_arena_exhausted(page.arena);
   json_object_del(result.json, "profile");
-  put_words(sdla_tree_list(page, "words"), invocation);
+  sdla_word_list words = {0};
+  SDLA_EACH (value, invocation->values) sdla_value_words(page.arena, value, &words);
+  sdla_put_words(sdla_tree_list(page, "words"), words);
   sdla_put_views(sdla_tree_list(page, "views"), invocation->command->views);
   sdla_text summary = {.arena = page.arena};
   if (!sdla_tree_at(result.json, "findings.0")) invocation->command->summarise(&summary, invocation->result.json);
@@ -196,15 +196,13 @@ sdla_status sdla_run_explained(sdla_invocation *invocation, sdla_error *error) {
   sdla_output *report = NULL;
   sdla_trace *trace = NULL;
   sdla_tree page = {0};
-  SDLA_TRY(check_is_apart(invocation, "report", report_path(invocation), error));
-  SDLA_TRY(check_is_apart(invocation, "trace", trace_path(invocation), error));
   if (report_path(invocation)) {
+    SDLA_TRY(sdla_check_is_apart(invocation, "report", error));
     SDLA_TRY_IN(sdla_output_open(invocation->arena, report_path(invocation), &report, error), error, "--report");
     page = sdla_tree_create(invocation->arena);
   }
   SDLA_TRY(open_trace(invocation, &trace, error));
-  bool records =
-      invocation->profiler || report || trace || is_on(invocation, "profile") || is_on(invocation, "sensitivity");
+  bool records = invocation->profiler || sdla_is_to_explain(invocation);
   if (records && lists(invocation, sdla_explain_options)) start_recorder(invocation, trace, page);
 
   SDLA_TRY(invocation->command->run(invocation, error));

@@ -2,7 +2,7 @@
  * sdla_explain_options, and taking its timing options from sdla_given_timing. */
 #pragma once
 
-#include "command/command.h"
+#include "command/words.h"
 
 extern const sdla_option sdla_explain_options[];
 /* --report alone, for a command whose report has only its own views. */
@@ -11,6 +11,12 @@ extern const sdla_option sdla_report_options[];
 /* A list that the command's views can name, for rows that do not belong in the result. Without
  * --report nobody reads it. */
 sdla_tree sdla_report_rows(sdla_invocation *invocation, const char *name);
+
+/* Whether any of those options was given. */
+bool sdla_is_to_explain(const sdla_invocation *invocation);
+
+/* Refuses a file to write, by its option's name, that another option names too. */
+sdla_status sdla_check_is_apart(const sdla_invocation *invocation, const char *name, sdla_error *error);
 
 /* Runs the command, between opening the files that its options name and filling them. */
 sdla_status sdla_run_explained(sdla_invocation *invocation, sdla_error *error);
@@ -21,3 +27,6 @@ void sdla_summary_explanation(sdla_text *text, const sdla_invocation *invocation
 
 /* Adds `sensitivity` to the result of a command that has run, by running it again on changed chips. */
 sdla_status sdla_put_sensitivity(sdla_invocation *invocation, sdla_error *error);
+/* A search that --sensitivity runs again is not to search again. This gives it the result of the command that repeats
+ * its winner, on the changed chip. */
+sdla_status sdla_repeat_winner(sdla_invocation *invocation, sdla_word_list words, sdla_error *error);

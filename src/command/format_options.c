@@ -94,6 +94,13 @@ sdla_status sdla_resolve_formats(sdla_invocation *invocation, const sdla_quantiz
   return SDLA_OK;
 }
 
+void sdla_warn_of_idle_casts(sdla_invocation *invocation, const sdla_model_formats *formats) {
+  bool narrow = sdla_format_is_narrow(formats->weights) || sdla_format_is_narrow(formats->activations) ||
+                sdla_format_is_narrow(formats->kv) || formats->kv_recent;
+  SDLA_EACH (rule, formats->kept) narrow |= rule->has_format && sdla_format_is_narrow(rule->format);
+  if (!narrow) sdla_warn_unused(invocation, "rounding overflow scale-rule", "unless some format is under 16 bits");
+}
+
 sdla_status sdla_resolve_compression(const sdla_invocation *invocation, const sdla_chip *chip,
                                      sdla_model_formats *formats, sdla_error *error) {
   int64_t choice = value_of(invocation, "kv-compression")->integer;

@@ -17,6 +17,7 @@ sdla_model_formats sdla_given_formats(const sdla_invocation *invocation);
  * `inputs`. */
 sdla_status sdla_resolve_formats(sdla_invocation *invocation, const sdla_quantization *config, sdla_model_formats *out,
                                  sdla_error *error);
+void sdla_warn_of_idle_casts(sdla_invocation *invocation, const sdla_model_formats *formats);
 
 /* --kv-compression and --kv-recent. A command without them has no compression. */
 extern const sdla_option sdla_compression_options[];

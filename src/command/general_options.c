@@ -37,6 +37,7 @@ sdla_status sdla_general_finish(sdla_invocation *invocation, sdla_general *gener
   if (general->batch > 1 && !general->batch_used)
     return SDLA_REFUSE(error, "%s has no open batch axis for --batch to set; leave it out", general->name);
   SDLA_TRY(sdla_resolve_formats(invocation, &(sdla_quantization){0}, &formats, error));
+  sdla_warn_of_idle_casts(invocation, &formats);
   SDLA_TRY(sdla_general_build(invocation->arena, general, &formats, out, error));
   sdla_tree dimensions = sdla_tree_object(invocation->inputs, "dimensions");
   SDLA_EACH (each, general->dimensions)
@@ -54,13 +55,12 @@ sdla_status sdla_given_general(sdla_invocation *invocation, const char *name, in
 
 static sdla_status check_options(sdla_invocation *invocation, const char *name, sdla_error *error) {
   static const char *const splits[] = {"chips", "tp", "pp", "dp", "ep", "micro-batches"};
-  static const char *const unused[] = {"phase", "context", "sequence", "skew", "routing", "kv"};
   for (int i = 0; i < SDLA_COUNT(splits); i++)
     if (sdla_given(invocation, splits[i])->integer > 1)
       return SDLA_REFUSE(error, "%s runs on one chip, since only language models are split; leave out --%s", name,
                          splits[i]);
-  for (int i = 0; i < SDLA_COUNT(unused); i++)
-    if (sdla_given(invocation, unused[i])->given) sdla_warn(invocation, "--%s has no effect on %s", unused[i], name);
+  sdla_warn_unused(invocation, "phase context sequence skew routing kv kv-recent network",
+                   sdla_arena_format(invocation->arena, "on %s", name));
   sdla_tree_integer(invocation->inputs, "chips", 1);
   return SDLA_OK;
 }

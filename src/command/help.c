@@ -1,9 +1,16 @@
 #include "command/help.h"
 
+#include "command/kernel_options.h"
+#include "command/routing_options.h"
+#include "command/serving_options.h"
+#include "command/split_options.h"
 #include "command/words.h"
 #include "report/grid.h"
 
 #include <ctype.h>
+#include <string.h>
+
+enum { COLUMNS = 100, HELP_COLUMN = 29 };
 
 const char *sdla_help_overview(sdla_arena *arena) {
   sdla_text text = {.arena = arena};
@@ -26,29 +33,77 @@ static const char *spelling_of(sdla_arena *arena, const sdla_option *option) {
   return sdla_arena_format(arena, "--%s %s", option->name, option->value_name);
 }
 
-static void describe_options(sdla_text *usage, sdla_grid *grid, const sdla_option *options) {
-  for (const sdla_option *option = options; option && option->name; option++) {
-    const char *spelling = spelling_of(grid->arena, option);
-    if (option->required || option->positional) sdla_text_print(usage, option->required ? " %s" : " [%s]", spelling);
-    sdla_text help = {.arena = grid->arena};
-    sdla_text_print(&help, "%s", option->help);
-    if (option->kind == SDLA_OPTION_TEXTS) sdla_text_print(&help, "; repeatable");
-    if (option->alias) sdla_text_print(&help, "; also %s", option->alias);
-    if (option->fallback) sdla_text_print(&help, " (default: %s)", option->fallback);
-    SDLA_GRID_ROW(grid, spelling, sdla_text_string(&help));
+/* Options that commands share go under these, and a command's own come first. */
+static const struct {
+  const char *title;
+  const sdla_option *groups[2];
+  const char *prefix; /* of other names that belong here, or NULL */
+} sections[] = {
+    {"Options"},
+    {"The load", {sdla_load_options}},
+    {"Targets, the server and prices", {sdla_service_options}},
+    {"Chips", {sdla_chip_options, sdla_split_options}},
+    {"Separate pools", .prefix = "prefill-"},
+    {"Formats", {sdla_format_options, sdla_compression_options}},
+    {"Experts", {sdla_routing_options}},
+    {"The compiler", {sdla_compiler_options, sdla_kernel_options}},
+    {"The simulator", {sdla_simulation_options}},
+    {"Output", {sdla_explain_options, sdla_report_options}},
+};
+
+static int section_of(const sdla_option *option) {
+  for (int section = 0; section < SDLA_COUNT(sections); section++) {
+    const char *prefix = sections[section].prefix;
+    if (prefix && strncmp(option->name, prefix, strlen(prefix)) == 0) return section;
+    for (int i = 0; i < SDLA_COUNT(sections[section].groups) && sections[section].groups[i]; i++)
+      if (sdla_option_is_among(option, sections[section].groups[i])) return section;
   }
+  return sdla_option_is_among(option, sdla_common_options) ? SDLA_COUNT(sections) - 1 : 0;
+}
+
+/* Breaks lines between words, and starts each at `indent`. */
+static void print_wrapped(sdla_text *text, const char *words, int indent) {
+  for (int column = indent, length; *words; words += length + (words[length] != '\0')) {
+    length = (int)strcspn(words, " \n");
+    if (length && words[length - 1] == ':' && words[length] == ' ') /* as in "(default: 1)" */
+      length += 1 + (int)strcspn(words + length + 1, " \n");
+    bool fits = column == indent || column + 1 + length <= COLUMNS;
+    if (!fits) sdla_text_print(text, "\n%*s", column = indent, "");
+    sdla_text_print(text, "%s%.*s", column > indent ? " " : "", length, words);
+    column = words[length] == '\n' ? COLUMNS : column + (column > indent) + length;
+  }
+  sdla_text_print(text, "\n");
+}
+
+static void describe_option(sdla_text *text, const sdla_option *option) {
+  const char *spelling = spelling_of(text->arena, option);
+  sdla_text help = {.arena = text->arena};
+  sdla_text_print(&help, "%s", option->help);
+  if (option->kind == SDLA_OPTION_TEXTS) sdla_text_print(&help, "; repeatable");
+  if (option->alias) sdla_text_print(&help, "; also %s", option->alias);
+  if (option->fallback) sdla_text_print(&help, " (default: %s)", option->fallback);
+  int gap = HELP_COLUMN - 2 - (int)strlen(spelling);
+  sdla_text_print(text, "  %s%s%*s", spelling, gap < 2 ? "\n" : "", gap < 2 ? HELP_COLUMN : gap, "");
+  print_wrapped(text, sdla_text_string(&help), HELP_COLUMN);
 }
 
 const char *sdla_help_of(sdla_arena *arena, const sdla_command *command) {
-  sdla_text text = {.arena = arena};
-  sdla_grid grid = {.arena = arena};
+  sdla_text text = {.arena = arena}, parts[SDLA_COUNT(sections)];
+  for (int section = 0; section < SDLA_COUNT(sections); section++) parts[section] = text;
   sdla_text_print(&text, "Usage: sdla %s", command->name);
-  for (int group = 0; group < SDLA_MAX_OPTION_GROUPS; group++) describe_options(&text, &grid, command->options[group]);
-  describe_options(&text, &grid, sdla_common_options);
+  for (int group = 0; group <= SDLA_MAX_OPTION_GROUPS; group++) {
+    const sdla_option *option = group < SDLA_MAX_OPTION_GROUPS ? command->options[group] : sdla_common_options;
+    for (; option && option->name; option++) {
+      if (option->required || option->positional)
+        sdla_text_print(&text, option->required ? " %s" : " [%s]", spelling_of(arena, option));
+      describe_option(&parts[section_of(option)], option);
+    }
+  }
   sdla_text_print(&text, " [OPTIONS]\n\n%c%s.\n", toupper((unsigned char)command->summary[0]), command->summary + 1);
-  if (command->details) sdla_text_print(&text, "%s\n", command->details);
-  sdla_text_print(&text, "\nOptions:\n");
-  sdla_grid_print(&grid, &text);
+  if (command->details) print_wrapped(&text, command->details, 0);
+  for (int section = 0; section < SDLA_COUNT(sections); section++)
+    if (parts[section].length)
+      sdla_text_print(&text, "\n%s:\n%s", sections[section].title, sdla_text_string(&parts[section]));
   sdla_text_print(&text, "\nExamples:\n");
   for (int i = 0; i < SDLA_MAX_EXAMPLES && command->examples[i]; i++)
     sdla_text_print(&text, "  sdla %s\n", command->examples[i]);

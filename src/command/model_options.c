@@ -1,6 +1,7 @@
 /* Reads a model, its deployment and its workload from options, and reports its steps. */
 #include "command/model_options.h"
 
+#include "base/embedded.h"
 #include "command/results.h"
 
 #include <string.h>
@@ -12,7 +13,17 @@ const sdla_option sdla_model_options[] = {
 };
 
 sdla_status sdla_given_model(sdla_invocation *invocation, sdla_model **out, sdla_error *error) {
-  return sdla_model_load(invocation->arena, sdla_given(invocation, "model")->text, &invocation->progress, out, error);
+  const char *name = sdla_given(invocation, "model")->text, *last = strrchr(name, '/');
+  sdla_status status = sdla_model_load(invocation->arena, name, &invocation->progress, out, error);
+  if (status == SDLA_OK || status == SDLA_INTERRUPTED || !last || sdla_path_exists(name)) return status;
+  /* Many a published model is gated, and its shape is all that timing needs. */
+  for (const char *const *shape = sdla_embedded_names(invocation->arena, "models"); *shape; shape++) {
+    const char *found = strcasestr(last, *shape), *after = found ? found + strlen(*shape) : NULL;
+    if (after && (!*after || strcasecmp(after, "-instruct") == 0 || strcasecmp(after, "-it") == 0))
+      return SDLA_FAIL(error, status, "%s\nFor timing alone, the built-in shape %s needs no download.",
+                       sdla_arena_format(invocation->arena, "%s", error->message), *shape);
+  }
+  return status;
 }
 
 sdla_status sdla_given_deployment(sdla_invocation *invocation, const sdla_model *model, sdla_deployment *out,

@@ -45,20 +45,19 @@ static sdla_status build_convolution(const sdla_invocation *options, sdla_graph 
 static const sdla_case_column convolution_columns[] = {
     {"channels", true}, {"filters", true}, {"height", true}, {"width", true}, {"kernel", true}, {"batch"},
     {"stride"},         {"padding"},       {"dilation"},     {"groups"},      {"dtype"},        {0}};
-static const sdla_operator_kind convolution = {&sdla_op_conv_command, convolution_columns,
-                                               (const char *const[]){"kv", NULL}, build_convolution};
+static const sdla_operator_kind convolution = {&sdla_op_conv_command, convolution_columns, "kv network",
+                                               build_convolution};
 
 static const sdla_operator_kind gemm = {
     &sdla_op_gemm_command, (const sdla_case_column[]){{"m", true}, {"n", true}, {"k", true}, {"dtype"}, {0}},
-    (const char *const[]){"kv", NULL}, build_gemm};
+    "kv network", build_gemm};
 
 static const sdla_case_column attention_columns[] = {{"batch", true}, {"q-len", true},    {"kv-len", true},
                                                      {"heads", true}, {"kv-heads", true}, {"head-dim", true},
                                                      {"window"},      {"dtype"},          {0}};
-static const sdla_operator_kind attention = {
-    &sdla_op_attention_command, attention_columns,
-    (const char *const[]){"weights", "sparsity", "accumulate", "rounding", "overflow", "scale-rule", NULL},
-    build_attention};
+static const sdla_operator_kind attention = {&sdla_op_attention_command, attention_columns,
+                                             "weights sparsity accumulate rounding overflow scale-rule network",
+                                             build_attention};
 
 const sdla_operator_kind *const sdla_operator_kinds[] = {&gemm, &attention, NULL};
 
@@ -95,10 +94,11 @@ static sdla_status run_operator(sdla_invocation *invocation, const sdla_operator
   sdla_cases cases;
   SDLA_TRY(sdla_cases_read(invocation, path, kind->columns, &cases, error));
   SDLA_TRY(sdla_given_chip(invocation, &chip, error));
-  SDLA_TRY(sdla_resolve_formats(invocation, NULL, &(sdla_model_formats){0}, error));
-  for (const char *const *unused = kind->unused_options; *unused; unused++)
-    if (sdla_given(invocation, *unused)->given)
-      sdla_warn(invocation, "--%s has no effect on `%s`", *unused, invocation->command->name);
+  sdla_model_formats formats;
+  SDLA_TRY(sdla_resolve_formats(invocation, NULL, &formats, error));
+  if (!path) sdla_warn_of_idle_casts(invocation, &formats);
+  sdla_warn_unused(invocation, kind->unused_options,
+                   sdla_arena_format(invocation->arena, "on `%s`", invocation->command->name));
   if (!path) return put_case(invocation, kind, invocation, chip, invocation->result, error);
 
   /* A bad last row should not cost the time of all the others. */

@@ -6,8 +6,8 @@
 
 typedef struct {
   const sdla_command *command;
-  const sdla_case_column *columns;   /* the first tells its tables from the others' */
-  const char *const *unused_options; /* of formats, which mean nothing to the operator; ends with NULL */
+  const sdla_case_column *columns; /* the first tells its tables from the others' */
+  const char *unused_options;      /* which mean nothing to the operator, as sdla_warn_unused takes them */
   sdla_status (*build)(const sdla_invocation *options, sdla_graph *graph, sdla_error *error);
 } sdla_operator_kind;
 

@@ -47,6 +47,10 @@ static sdla_status parse_format(const char *text, sdla_option_value *value, sdla
     text = value->text = value->option->fallback;
     if (!text) return SDLA_OK;
   }
+  if (strchr(text, ','))
+    return SDLA_REFUSE(error,
+                       "this command takes one format; for several, run it as `sdla sweep --vary %s=%s -- COMMAND ...`",
+                       value->option->name, text);
   SDLA_TRY(sdla_format_parse(text, &format, error));
   if (format == SDLA_INT32) return SDLA_REFUSE(error, "int32 is for indices only; choose another format, as bf16");
   value->integer = format;

@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
   const sdla_option *option;
   bool given;       /* by the user, and not as the default */
+  bool repeated;    /* more than once */
   const char *text; /* as typed, or the choice as listed; NULL where there is no value */
   int64_t integer;  /* a count, a switch's 0 or 1, the index of a choice, or an sdla_format */
   double real;

@@ -4,20 +4,10 @@
 #include "command/results.h"
 #include "command/routing_options.h"
 #include "command/split_options.h"
-#include "import/npy.h"
+#include "command/transcript.h"
 #include "study/generate_batch.h"
 
 #include <string.h>
-
-/* What becomes of one prompt's tokens as they are chosen. */
-typedef struct {
-  sdla_invocation *invocation;
-  sdla_detokenizer *detokenizer; /* NULL without a tokenizer */
-  const char *echo;              /* the prompt, until it has been streamed; NULL among several, where nothing is */
-  sdla_text text;
-  size_t row_bytes; /* of the logits, if they are kept */
-  SDLA_LIST(const float *) logits;
-} transcript;
 
 typedef struct {
   sdla_invocation *invocation;
@@ -25,45 +15,9 @@ typedef struct {
   int32_t count; /* of prompts */
   bool batched;
   sdla_generation_request *requests;
-  transcript *transcripts;
+  sdla_transcript *transcripts;
   sdla_output *logits_file, *routing_file; /* or NULL */
 } session;
-
-static sdla_status stream_from(transcript *t, size_t start, sdla_error *error) {
-  if (!t->echo) return SDLA_OK;
-  SDLA_TRY(sdla_stream(t->invocation, t->echo, strlen(t->echo), error));
-  t->echo = "";
-  return sdla_stream(t->invocation, sdla_text_string(&t->text) + start, t->text.length - start, error);
-}
-
-static sdla_status take_token(void *context, int32_t token, const float *logits, sdla_error *error) {
-  transcript *t = context;
-  sdla_arena *arena = t->invocation->arena;
-  if (t->row_bytes) {
-    const float *row = sdla_arena_copy(arena, logits, 1, t->row_bytes);
-    *SDLA_PUSH(arena, t->logits) = row;
-  }
-  if (!t->detokenizer) return SDLA_OK;
-  size_t start = t->text.length;
-  sdla_detokenizer_push(t->detokenizer, token, &t->text);
-  return stream_from(t, start, error);
-}
-
-static sdla_status finish_transcripts(const session *s, sdla_error *error) {
-  int64_t rows = 0;
-  for (transcript *t = s->transcripts; t < s->transcripts + s->count; t++) {
-    rows += t->logits.count;
-    if (!t->detokenizer) continue;
-    size_t start = t->text.length;
-    sdla_detokenizer_finish(t->detokenizer, &t->text);
-    SDLA_TRY(stream_from(t, start, error));
-  }
-  if (!s->logits_file) return SDLA_OK;
-  sdla_npy_write_header(s->logits_file, SDLA_SHAPE(rows, s->model->vocabulary));
-  for (const transcript *t = s->transcripts; t < s->transcripts + s->count; t++)
-    SDLA_EACH (row, t->logits) sdla_output_write(s->logits_file, *row, t->row_bytes);
-  return sdla_output_commit(s->logits_file, error);
-}
 
 static bool has(const sdla_invocation *invocation, const char *name) { return sdla_given(invocation, name)->given; }
 
@@ -124,9 +78,10 @@ static sdla_status prepare_request(const session *s, const sdla_tokenizer *token
   sdla_invocation *invocation = s->invocation;
   sdla_arena *arena = invocation->arena;
   sdla_generation_request *request = &s->requests[number];
-  transcript *t = &s->transcripts[number];
-  *request = (sdla_generation_request){.on_token = take_token, .context = t, .values = sdla_given_values(invocation)};
-  *t = (transcript){.invocation = invocation, .text = {.arena = arena}};
+  sdla_transcript *t = &s->transcripts[number];
+  *request = (sdla_generation_request){
+      .on_token = sdla_transcript_take, .context = t, .values = sdla_given_values(invocation)};
+  *t = (sdla_transcript){.invocation = invocation, .text = {.arena = arena}};
   SDLA_TRY(sdla_model_end_tokens(arena, s->model, &request->end_tokens, error));
   SDLA_TRY(read_prompt(invocation, tokenizer, number, request, error));
   bool chat = sdla_given(invocation, "chat")->integer;
@@ -179,7 +134,7 @@ static void put_ids(sdla_tree list, const sdla_tokens *tokens) {
 }
 
 static void put_sequence(sdla_tree object, const session *s, int32_t number, const sdla_generation *generated) {
-  transcript *t = &s->transcripts[number];
+  sdla_transcript *t = &s->transcripts[number];
   put_ids(sdla_tree_list(object, "input_ids"), &s->requests[number].prompt);
   put_ids(sdla_tree_list(object, "output_ids"), &generated->tokens);
   if (t->detokenizer)
@@ -229,7 +184,7 @@ static sdla_status run(sdla_invocation *invocation, sdla_error *error) {
   s.count = sdla_given(invocation, "prompt")->texts.count + sdla_given(invocation, "input-ids")->texts.count;
   s.batched = s.count > 1 || has(invocation, "step-tokens");
   s.requests = SDLA_NEW(invocation->arena, sdla_generation_request, s.count);
-  s.transcripts = SDLA_NEW(invocation->arena, transcript, s.count);
+  s.transcripts = SDLA_NEW(invocation->arena, sdla_transcript, s.count);
   if (invocation->original) {
     repeat_for_time(&s);
   } else {
@@ -240,9 +195,11 @@ static sdla_status run(sdla_invocation *invocation, sdla_error *error) {
   const sdla_generation *all = &generated.all;
   SDLA_TRY(generate(&s, &deployment, &generated, error));
   sdla_put_model_notes(invocation, s.model);
+  sdla_warn_of_idle_casts(invocation, &deployment.formats);
+  sdla_warn_unused(invocation, "micro-batches", "on `run`, whose prompts pass through the stages together");
   SDLA_EACH (warning, all->warnings) sdla_warn(invocation, "%s", *warning);
   if (sdla_put_findings(invocation, &all->findings)) return SDLA_OK;
-  SDLA_TRY(finish_transcripts(&s, error));
+  SDLA_TRY(sdla_transcripts_finish(s.transcripts, s.count, s.logits_file, error));
   if (s.routing_file) SDLA_TRY(sdla_routing_record_write(invocation->arena, &all->routing, s.routing_file, error));
 
   sdla_tree result = invocation->result, list = s.batched ? sdla_tree_list(result, "sequences") : result;
@@ -252,51 +209,6 @@ static sdla_status run(sdla_invocation *invocation, sdla_error *error) {
   sdla_put_steps(invocation, sdla_tree_object(result, "prefill"), chip, &all->prefill, generated.prefill_tokens);
   sdla_put_steps(invocation, sdla_tree_object(result, "decode"), chip, &all->decode, generated.decode_tokens);
   return SDLA_OK;
-}
-
-static void summarise_phase(sdla_text *text, const json_t *result, const char *phase) {
-  const json_t *steps = sdla_tree_at(result, phase);
-  double tokens = sdla_number_at(steps, "tokens");
-  if (tokens == 0) return;
-  sdla_text_print(text, "\n%s, %s token%s\n", phase, sdla_count_at(text->arena, steps, "tokens"),
-                  tokens == 1 ? "" : "s");
-  sdla_grid grid = sdla_summary_steps(text->arena, steps);
-  sdla_grid_print(&grid, text);
-}
-
-static void summarise_ids(sdla_text *text, const json_t *sequence) {
-  const json_t *id;
-  size_t index;
-  json_array_foreach (sdla_tree_at(sequence, "output_ids"), index, id)
-    sdla_text_print(text, "%s%lld", index ? "," : "output ids: ", json_integer_value(id));
-}
-
-/* Gives how the generation ended. */
-static const char *summarise_outputs(sdla_text *text, const json_t *result) {
-  const json_t *sequences = sdla_tree_at(result, "sequences"), *sequence;
-  size_t index;
-  json_array_foreach (sequences, index, sequence) {
-    const char *output = json_string_value(sdla_tree_at(sequence, "text"));
-    sdla_text_print(text, "%zu: %s", index + 1, output ? output : "");
-    if (!output) summarise_ids(text, sequence);
-    sdla_text_print(text, index + 1 < json_array_size(sequences) ? "\n" : "\n\n");
-  }
-  if (sequences) return sdla_arena_format(text->arena, "%zu prompt%s in mixed batches", index, index == 1 ? "" : "s");
-  if (json_is_null(sdla_tree_at(result, "text"))) {
-    summarise_ids(text, result);
-    sdla_text_print(text, "\n\n");
-  }
-  if (strcmp(sdla_text_at(result, "finish_reason"), "stop") == 0) return "stopped at the end of the text";
-  return sdla_arena_format(text->arena, "stopped at --max-tokens %zu",
-                           json_array_size(sdla_tree_at(result, "output_ids")));
-}
-
-static void summarise(sdla_text *text, const json_t *result) {
-  const char *ending = summarise_outputs(text, result);
-  sdla_text_print(text, "%s on %s in %s: %s\n", sdla_text_at(result, "inputs.model"),
-                  sdla_chips_text(text->arena, result), sdla_formats_text(text->arena, result), ending);
-  summarise_phase(text, result, "prefill");
-  summarise_phase(text, result, "decode");
 }
 
 static const sdla_option options[] = {
@@ -336,5 +248,5 @@ const sdla_command sdla_run_command = {
                  "run HuggingFaceTB/SmolLM2-135M-Instruct --chat --prompt \"What is SRAM?\" --temperature 0.7",
                  "run my-checkpoint --input-ids 1,2,3 --dtype fp32 --logits logits.npy"},
     .run = run_with_kernels,
-    .summarise = summarise,
+    .summarise = sdla_summary_generation,
 };

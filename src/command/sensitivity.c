@@ -3,6 +3,7 @@
 #include "command/groups.h"
 #include "machine/fields.h"
 #include "report/profile.h"
+#include "study/standing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -88,29 +89,16 @@ static sdla_invocation invocation_with(sdla_arena *arena, const sdla_invocation 
   return again;
 }
 
-/* The caller's progress bar counts fields, so a run's own reports only ask whether to go on. */
-typedef struct {
-  const sdla_progress *progress;
-  int64_t done, total;
-} standing;
-
-static bool report_standing(void *context, const char *task, int64_t done, int64_t total, const char *unit) {
-  (void)task, (void)done, (void)total, (void)unit;
-  const standing *now = context;
-  sdla_error ignored;
-  return sdla_progress_report(now->progress, "trying fields", now->done, now->total, "fields", &ignored) == SDLA_OK;
-}
-
 /* Gives NaN where the work does not fit the changed chip, or faults on it. */
-static sdla_status time_with(const sdla_invocation *invocation, const sdla_field *field, double value, standing *now,
-                             double *out_s, sdla_error *error) {
+static sdla_status time_with(const sdla_invocation *invocation, const sdla_field *field, double value,
+                             sdla_standing *now, double *out_s, sdla_error *error) {
   sdla_arena *arena = sdla_arena_child(invocation->arena);
   /* In the unit that it was given in, so that cycles still follow the clock. */
   sdla_quantity changed = {field->given.value * (value / field->value), field->given.unit};
   if (field->given.value == field->value) changed.value = value;
   const char *setting = sdla_arena_format(arena, "%s=%s", field->key, sdla_quantity_spell(arena, changed));
   sdla_invocation again = invocation_with(arena, invocation, setting);
-  again.progress = (sdla_progress){report_standing, now};
+  again.progress = sdla_standing_progress(now);
   sdla_status status = invocation->command->run(&again, error);
   *out_s = status == SDLA_OK && !sdla_tree_at(again.result.json, "findings.0") ? time_of(&again) : NAN;
   sdla_arena_destroy(arena);
@@ -141,7 +129,8 @@ sdla_status sdla_put_sensitivity(sdla_invocation *invocation, sdla_error *error)
   /* A run without values draws its routing, so the unchanged time is found in the same way as the others. */
   const sdla_field *clock = sdla_chip_field(chip, "clock");
   double time_s;
-  SDLA_TRY(time_with(invocation, clock, clock->value, &(standing){&invocation->progress, 0, 1}, &time_s, error));
+  sdla_standing now = {&invocation->progress, "trying fields", "fields", 0, 1};
+  SDLA_TRY(time_with(invocation, clock, clock->value, &now, &time_s, error));
   if (isnan(time_s))
     sdla_warn(invocation,
               "--sensitivity has nothing to vary: the result has no time, or an input cannot be read twice");
@@ -151,8 +140,9 @@ sdla_status sdla_put_sensitivity(sdla_invocation *invocation, sdla_error *error)
       *SDLA_PUSH(invocation->arena, trials) =
           (trial){field, {nearest_allowed(field, field->value / 2), nearest_allowed(field, field->value * 2)}};
   SDLA_EACH (each, trials) {
-    standing now = {&invocation->progress, each - trials.items, trials.count};
-    SDLA_TRY(sdla_progress_report(now.progress, "trying fields", now.done, now.total, "fields", error));
+    now.done = each - trials.items;
+    now.total = trials.count;
+    SDLA_TRY(sdla_standing_report(&now, error));
     for (int side = 0; side < 2; side++) {
       SDLA_TRY(time_with(invocation, each->field, each->values[side], &now, &each->times_s[side], error));
       if (!isnan(each->times_s[side])) each->swing += fabs(log(each->times_s[side] / time_s));
@@ -161,5 +151,14 @@ sdla_status sdla_put_sensitivity(sdla_invocation *invocation, sdla_error *error)
   if (trials.count) qsort(trials.items, (size_t)trials.count, sizeof(trial), compare_swings);
   sdla_tree list = sdla_tree_list(invocation->result, "sensitivity");
   SDLA_EACH (each, trials) put_trial(sdla_tree_object(list, NULL), each, time_s);
+  return SDLA_OK;
+}
+
+sdla_status sdla_repeat_winner(sdla_invocation *invocation, sdla_word_list words, sdla_error *error) {
+  sdla_invocation winner = {.arena = invocation->arena, .progress = invocation->progress};
+  *SDLA_PUSH(invocation->arena, words) = "--set";
+  *SDLA_PUSH(invocation->arena, words) = sdla_given(invocation, "set")->text;
+  SDLA_TRY(sdla_invocation_execute(&winner, words.items, words.count, error));
+  invocation->result = winner.result;
   return SDLA_OK;
 }

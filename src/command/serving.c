@@ -4,6 +4,7 @@
 #include "command/serving_results.h"
 #include "command/split_options.h"
 #include "event/clock.h"
+#include "study/standing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -126,35 +127,9 @@ static void put_some_requests(sdla_tree list, const sdla_load *load, const sdla_
   }
 }
 
-static sdla_status put_steps(sdla_invocation *invocation, const sdla_service *service, const sdla_served *served,
-                             sdla_error *error) {
-  sdla_audit audit;
-  SDLA_TRY(sdla_served_audit(service, served, invocation->recorder, &audit, error));
-  sdla_tree steps = sdla_tree_object(invocation->result, "steps");
-  int64_t simulated = 0;
-  for (int i = 0; i < service->pool_count; i++) {
-    simulated += sdla_costs_probes(service->pools[i].costs);
-    if (!audit.costs[i].time_ps) continue;
-    sdla_tree pool = {invocation->arena, json_array_get(sdla_tree_at(invocation->result.json, "pools"), (size_t)i)};
-    sdla_bound bound = sdla_cost_bound(&audit.costs[i]);
-    sdla_tree_text(pool, "bound", bound.bound);
-    sdla_tree_text(pool, "bound_field", bound.field);
-  }
-  int64_t count = served->pools[SDLA_MAIN_POOL].steps + served->pools[SDLA_PREFILL_POOL].steps;
-  sdla_tree_integer(steps, "count", count);
-  sdla_tree_real(steps, "time_s",
-                 (served->pools[SDLA_MAIN_POOL].step_s + served->pools[SDLA_PREFILL_POOL].step_s) /
-                     (double)sdla_max(count, 1));
-  sdla_tree_integer(steps, "simulated", service->pools[SDLA_MAIN_POOL].deployment.timing.exact ? count : simulated);
-  sdla_tree_integer(steps, "checked", audit.steps);
-  sdla_tree_real(steps, "mean_error", audit.mean_error);
-  sdla_tree_real(steps, "worst_error", audit.worst_error);
-  if (audit.worst_error > 0.03)
-    sdla_warn(invocation,
-              "a checked step's cost was %.1f%% from its own simulation, and the mean is %.1f%%; --exact simulates "
-              "every step",
-              100 * audit.worst_error, 100 * audit.mean_error);
-  return SDLA_OK;
+static const char *verdict_of(sdla_arena *arena, const json_t *result) {
+  return sdla_arena_format(arena, "%s in %s, served on %s", sdla_text_at(result, "inputs.model"),
+                           sdla_formats_text(arena, result), sdla_pools_text(arena, result));
 }
 
 static sdla_status serve(sdla_invocation *invocation, sdla_error *error) {
@@ -164,23 +139,30 @@ static sdla_status serve(sdla_invocation *invocation, sdla_error *error) {
   sdla_output *table = NULL;
   const char *path = sdla_given(invocation, "csv")->text;
   SDLA_TRY(sdla_service_as_given(invocation, &given, error));
+  sdla_standing standing = {&invocation->progress, "serving", "requests"};
+  sdla_progress progress = sdla_standing_progress(&standing);
+  given.service.pools[SDLA_MAIN_POOL].deployment.timing.progress = &progress;
   SDLA_TRY(read_pools(invocation, &given.service, error));
   SDLA_TRY(sdla_given_load(invocation, &load, error));
+  SDLA_TRY(sdla_check_is_apart(invocation, "csv", error));
   if (path) SDLA_TRY_IN(sdla_output_open(invocation->arena, path, &table, error), error, "--csv");
   SDLA_TRY(sdla_serve(invocation->arena, &given.service, &load, &served, error));
   sdla_put_served(invocation->result, &given.service, &served, &given.prices);
-  SDLA_TRY(put_steps(invocation, &given.service, &served, error));
+  SDLA_TRY(sdla_put_audit(invocation, invocation->result, invocation->recorder, &given.service, &served, error));
   put_moments(sdla_tree_list(invocation->result, "over_time"), &served);
   put_some_requests(sdla_report_rows(invocation, "some_requests"), &load, &served);
+  sdla_tree answer = sdla_tree_object(sdla_report_rows(invocation, "answer"), NULL);
+  sdla_tree_text(answer, "verdict", verdict_of(invocation->arena, invocation->result.json));
+  sdla_tree_text(answer, "cause",
+                 sdla_targets_text(invocation->arena, invocation->result.json, invocation->result.json, "; "));
   sdla_warn_of_served(invocation, given.model, &served, invocation->result.json);
   return table ? write_requests(table, &load, &served, error) : SDLA_OK;
 }
 
 static void summarise(sdla_text *text, const json_t *result) {
   sdla_arena *arena = text->arena;
-  sdla_text_print(text, "%s served on %s in %s\n", sdla_text_at(result, "inputs.model"), sdla_pools_text(arena, result),
-                  sdla_formats_text(arena, result));
-  sdla_summary_served(text, result);
+  sdla_text_print(text, "%s\n", verdict_of(arena, result));
+  sdla_summary_served(text, result, result);
   sdla_text_print(text,
                   "\n%s steps, priced from %s simulated ones; %s checked against their own simulation were within %s\n",
                   sdla_count_at(arena, result, "steps.count"), sdla_count_at(arena, result, "steps.simulated"),
@@ -189,20 +171,17 @@ static void summarise(sdla_text *text, const json_t *result) {
 
 /* clang-format off */
 static const sdla_report_view views[] = {
+  {SDLA_VIEW_VERDICT, "Deployment", "answer", {{"verdict"}, {"cause"}}},
   {SDLA_VIEW_FIGURES, "Service", "",
    {{"ttft_s.p90", "First token, p90", "s"}, {"tpot_s.p90", "Per token, p90", "s"}, {"tokens_per_s", "Output", "tokens/s"},
-    {"goodput_requests_per_s", "Goodput", "requests/s"}, {"tokens_per_joule", "Efficiency", "tokens/J"},
+    {"goodput_requests_per_s", "Goodput", "requests/s"}, {"within_targets_share", "Within the targets", "share"}, {"tokens_per_joule", "Efficiency", "tokens/J"},
     {"dollars_per_million_tokens", "A million tokens", "USD"}, {"prefix_hit_rate", "Prompts cached", "share"}}},
   {SDLA_VIEW_LINES, "Requests over time", "over_time", {{"time_s", "Time", "s"}, {"running", "Running"}, {"waiting", "Waiting"}}},
   {SDLA_VIEW_LINES, "Cache over time", "over_time", {{"time_s", "Time", "s"}, {"cache_share", "Held by requests", "share"}}},
   {SDLA_VIEW_POINTS, "Latencies", "some_requests",
    {{"arrival_s", "Arrival", "s"}, {"ttft_s", "First token", "s", true}, {"tpot_s", "Per output token", "s"}},
    .note = "Of up to 1,000 requests, evenly spaced."},
-  {SDLA_VIEW_TABLE, "Pools", "pools",
-   {{"role", "Role"}, {"chip", "Chip"}, {"chips", "Chips"}, {"tp", "tp"}, {"pp", "pp"}, {"dp", "dp"}, {"ep", "ep"},
-    {"busy_share", "Busy", "share"}, {"mean_batch", "Mean batch"}, {"peak_cache_share", "Fullest cache", "share"}, {"bound", "Bound by"}}},
-  {SDLA_VIEW_TABLE, "Prices", "prices", {{"key", "Price"}, {"value", "Value"}, {"unit", "Unit"}, {"basis", "Basis"}},
-   .note = "The cards after this explain a few steps, drawn at random."},
+  SDLA_POOL_VIEWS(""),
   {0},
 };
 /* clang-format on */

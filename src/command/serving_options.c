@@ -1,15 +1,17 @@
 #include "command/serving_options.h"
 
+#include "command/chip_choices.h"
 #include "command/routing_options.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_REQUESTS = 1000000000, MOST_TOKENS = 1000000000 };
 
 const sdla_option sdla_load_options[] = {
     {"requests", SDLA_OPTION_TEXT, "FILE",
-     .help = "a trace, as Azure, Vidur, Mooncake, BurstGPT or LLMServingSim write it"},
+     .help = "a trace of requests, as Azure, Vidur, Mooncake, BurstGPT or LLMServingSim write it"},
     {"count", SDLA_OPTION_COUNT, "N", "requests or conversations to make, or to take from the trace", .minimum = 1,
      .maximum = MOST_REQUESTS},
     {"input-len", SDLA_OPTION_COUNT, "N", "tokens of each prompt", .minimum = 1, .maximum = MOST_TOKENS},
@@ -102,9 +104,9 @@ sdla_status sdla_given_load(sdla_invocation *invocation, sdla_load *out, sdla_er
 }
 
 const sdla_option sdla_service_options[] = {
-    {"ttft", SDLA_OPTION_QUANTITY, "TIME", "the target for the time to the first token", .unit = SDLA_SECONDS,
+    {"ttft", SDLA_OPTION_QUANTITY, "TIME", "the target for the time to the first token, as 300ms", .unit = SDLA_SECONDS,
      .minimum = 1e-12},
-    {"tpot", SDLA_OPTION_QUANTITY, "TIME", "the target for the time per output token", .unit = SDLA_SECONDS,
+    {"tpot", SDLA_OPTION_QUANTITY, "TIME", "the target for the time per output token, as 15ms", .unit = SDLA_SECONDS,
      .minimum = 1e-12},
     {"max-batch", SDLA_OPTION_COUNT, "N", "requests that one dp rank runs at once", "256", "--max-num-seqs",
      .minimum = 1, .maximum = 1 << 14},
@@ -120,7 +122,7 @@ const sdla_option sdla_service_options[] = {
     {"speculative-tokens", SDLA_OPTION_COUNT, "N", "drafted tokens that each decode checks", "0", .maximum = 64},
     {"acceptance", SDLA_OPTION_QUANTITY, "P", "the chance that each is right, if those before it are", .maximum = 1},
     {"draft", SDLA_OPTION_TEXT, "MODEL", .help = "the model that drafts them (default: drafting is free)"},
-    {"price", SDLA_OPTION_TEXTS, "KEY=VALUE", .help = "chip (USD), amortisation (years), electricity (USD/kWh) or pue"},
+    SDLA_PRICE_OPTION,
     {0},
 };
 
@@ -139,6 +141,13 @@ static sdla_status read_speculation(sdla_invocation *invocation, sdla_service *s
   return SDLA_OK;
 }
 
+/* Other tools take these targets in milliseconds. */
+static void warn_of_bare_target(sdla_invocation *invocation, const char *name, double unlikely_s) {
+  const sdla_option_value *target = sdla_given(invocation, name);
+  if (target->real >= unlikely_s && !strchr(target->text, 's'))
+    sdla_warn(invocation, "--%s %s is in seconds; for milliseconds, write %sms", name, target->text, target->text);
+}
+
 sdla_status sdla_service_as_given(sdla_invocation *invocation, sdla_given_service *out, sdla_error *error) {
   *out = (sdla_given_service){0};
   SDLA_TRY(sdla_given_model(invocation, &out->model, error));
@@ -155,10 +164,12 @@ sdla_status sdla_service_as_given(sdla_invocation *invocation, sdla_given_servic
                                 .ttft_target_s = is_given(invocation, "ttft") ? real_of(invocation, "ttft") : INFINITY,
                                 .tpot_target_s = is_given(invocation, "tpot") ? real_of(invocation, "tpot") : INFINITY,
                                 .percentile = 90};
+  warn_of_bare_target(invocation, "ttft", 20);
+  warn_of_bare_target(invocation, "tpot", 1);
   sdla_deployment *deployment = &out->service.pools[SDLA_MAIN_POOL].deployment;
   SDLA_TRY(sdla_given_deployment(invocation, out->model, deployment, error));
   SDLA_TRY(sdla_given_routing(invocation, out->model, &deployment->routing, error));
-  SDLA_EACH (setting, sdla_given(invocation, "price")->texts)
-    SDLA_TRY_IN(sdla_prices_set(&out->prices, *setting, error), error, "--price %s", *setting);
+  SDLA_TRY(sdla_given_prices(invocation, &out->prices, error));
+  sdla_warn_of_idle_casts(invocation, &deployment->formats);
   return read_speculation(invocation, &out->service, error);
 }

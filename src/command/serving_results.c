@@ -91,6 +91,37 @@ void sdla_put_served(sdla_tree object, const sdla_service *service, const sdla_s
   for (int i = 0; i < service->pool_count; i++) put_pool(sdla_tree_object(pools, NULL), service, served, i);
 }
 
+sdla_status sdla_put_audit(sdla_invocation *invocation, sdla_tree entry, sdla_recorder *recorder,
+                           const sdla_service *service, const sdla_served *served, sdla_error *error) {
+  sdla_audit audit;
+  SDLA_TRY(sdla_served_audit(service, served, recorder, &audit, error));
+  sdla_tree steps = sdla_tree_object(entry, "steps");
+  int64_t simulated = 0;
+  for (int i = 0; i < service->pool_count; i++) {
+    simulated += sdla_costs_probes(service->pools[i].costs);
+    if (!audit.costs[i].time_ps) continue;
+    sdla_tree pool = {invocation->arena, json_array_get(sdla_tree_at(entry.json, "pools"), (size_t)i)};
+    sdla_bound bound = sdla_cost_bound(&audit.costs[i]);
+    sdla_tree_text(pool, "bound", bound.bound);
+    sdla_tree_text(pool, "bound_field", bound.field);
+  }
+  int64_t count = served->pools[SDLA_MAIN_POOL].steps + served->pools[SDLA_PREFILL_POOL].steps;
+  sdla_tree_integer(steps, "count", count);
+  sdla_tree_real(steps, "time_s",
+                 (served->pools[SDLA_MAIN_POOL].step_s + served->pools[SDLA_PREFILL_POOL].step_s) /
+                     (double)sdla_max(count, 1));
+  sdla_tree_integer(steps, "simulated", service->pools[SDLA_MAIN_POOL].deployment.timing.exact ? count : simulated);
+  sdla_tree_integer(steps, "checked", audit.steps);
+  sdla_tree_real(steps, "mean_error", audit.mean_error);
+  sdla_tree_real(steps, "worst_error", audit.worst_error);
+  if (audit.worst_error > 0.03)
+    sdla_warn(invocation,
+              "a checked step's cost was %.1f%% from its own simulation, and the mean is %.1f%%; --exact simulates "
+              "every step",
+              100 * audit.worst_error, 100 * audit.mean_error);
+  return SDLA_OK;
+}
+
 void sdla_warn_of_served(sdla_invocation *invocation, sdla_model *model, const sdla_served *served,
                          const json_t *entry) {
   sdla_error ignored; /* what the model cannot compute was rejected */
@@ -133,6 +164,23 @@ const char *sdla_pools_text(sdla_arena *arena, const json_t *entry) {
   return sdla_text_string(&text);
 }
 
+const char *sdla_targets_text(sdla_arena *arena, const json_t *result, const json_t *entry, const char *between) {
+  static const char *const names[] = {[SDLA_TTFT] = "ttft", [SDLA_TPOT] = "tpot"};
+  double percentile = sdla_number_at(result, "inputs.percentile");
+  sdla_text text = {.arena = arena};
+  for (int i = 0; i < SDLA_COUNT(names); i++) {
+    const char *target = sdla_arena_format(arena, "inputs.%s_s", names[i]);
+    const char *reached = sdla_arena_format(arena, percentile > 0 ? "%s_at_percentile_s" : "%s_s.p90", names[i]);
+    if (sdla_number_at(result, target) == 0 || !json_is_number(sdla_tree_at(entry, reached))) continue;
+    sdla_text_print(&text, "%sp%g %s: %s, %s the target of %s", text.length ? between : "",
+                    percentile > 0 ? percentile : 90, latencies[i].label,
+                    sdla_quantity_at(arena, entry, reached, SDLA_SECONDS),
+                    sdla_number_at(entry, reached) > sdla_number_at(result, target) ? "OVER" : "within",
+                    sdla_quantity_at(arena, result, target, SDLA_SECONDS));
+  }
+  return sdla_text_string(&text);
+}
+
 static const char *prices_text(sdla_arena *arena, const json_t *entry) {
   sdla_text text = {.arena = arena};
   size_t index;
@@ -160,14 +208,15 @@ static void summarise_pool(sdla_grid *grid, const json_t *pool, bool is_only) {
         sdla_text_at(pool, "bound_field"));
 }
 
-static void summarise_figures(sdla_grid *grid, const json_t *entry) {
+static void summarise_figures(sdla_grid *grid, const json_t *entry, bool has_targets) {
   sdla_arena *arena = grid->arena;
   ROW("requests", "%s arrived, %s finished, %s rejected, in %s", COUNT("requests.arrived"), COUNT("requests.finished"),
       COUNT("requests.rejected"), AMOUNT("duration_s", SDLA_SECONDS));
   double offered = sdla_number_at(entry, "offered_requests_per_s");
   ROW("offered", "%s", offered > 0 ? sdla_arena_format(arena, "%.4g requests/s", offered) : "all at once");
-  ROW("goodput", "%.4g requests/s, %s of them", sdla_number_at(entry, "goodput_requests_per_s"),
-      sdla_percent_at(arena, entry, "within_targets_share"));
+  if (has_targets)
+    ROW("goodput", "%.4g requests/s; %s of the requests meet the targets",
+        sdla_number_at(entry, "goodput_requests_per_s"), sdla_percent_at(arena, entry, "within_targets_share"));
   ROW("tokens", "%s in, %s of them from the prefix cache; %s out", COUNT("input_tokens"),
       sdla_percent_at(arena, entry, "prefix_hit_rate"), COUNT("output_tokens"));
   ROW("output", "%s tokens/s, %s a rack, %.3g tokens/J", COUNT("tokens_per_s"), COUNT("tokens_per_rack_per_s"),
@@ -191,11 +240,13 @@ static void summarise_figures(sdla_grid *grid, const json_t *entry) {
         AMOUNT("kv_transfer_mean_s", SDLA_SECONDS));
 }
 
-void sdla_summary_served(sdla_text *text, const json_t *entry) {
+void sdla_summary_served(sdla_text *text, const json_t *result, const json_t *entry) {
   static const char *const columns[] = {"mean", "p50", "p90", "p99"};
   sdla_arena *arena = text->arena;
   sdla_grid figures = {.arena = arena}, table = {.arena = arena, .right_aligned = 0x1e};
-  summarise_figures(&figures, entry);
+  const char *targets = sdla_targets_text(arena, result, entry, "\n  ");
+  if (*targets) sdla_text_print(text, "  %s\n\n", targets);
+  summarise_figures(&figures, entry, *targets);
   sdla_grid_print(&figures, text);
   SDLA_GRID_ROW(&table, "latency", columns[0], columns[1], columns[2], columns[3]);
   for (int i = 0; i < SDLA_LATENCY_COUNT; i++) {

@@ -49,6 +49,7 @@ static sdla_status show_model(sdla_invocation *invocation, sdla_error *error) {
   sdla_tree_text(result, "stored_format", model->stored_format);
   put_dimensions(sdla_tree_object(result, "shape"), model);
   sdla_put_model_notes(invocation, model);
+  sdla_warn_unused(invocation, "activations accumulate rounding overflow scale-rule", "on a model's size");
   return SDLA_OK;
 }
 

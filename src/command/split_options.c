@@ -47,6 +47,7 @@ sdla_status sdla_split_resolve(sdla_split asked, int64_t chips, sdla_deployment 
 sdla_status sdla_given_split(sdla_invocation *invocation, sdla_deployment *deployment, sdla_error *error) {
   SDLA_TRY(
       sdla_split_resolve(sdla_split_asked(invocation), sdla_given(invocation, "chips")->integer, deployment, error));
+  if (sdla_split_chips(deployment->split) == 1) sdla_warn_unused(invocation, "network", "on one chip");
   sdla_tree_integer(invocation->inputs, "chips", sdla_split_chips(deployment->split));
   sdla_tree_integer(invocation->inputs, "tp", deployment->split.tp);
   sdla_tree_integer(invocation->inputs, "dp", deployment->split.dp);

@@ -42,6 +42,11 @@ sdla_status sdla_put_spiking(sdla_invocation *invocation, const sdla_chip *chip,
     if (sdla_given(invocation, mechanisms[i])->integer)
       return SDLA_REFUSE(error, "chip %s is neuromorphic, and has no unit for --%s; use another chip, or leave it out",
                          chip->name, mechanisms[i]);
+  sdla_warn_unused(
+      invocation,
+      "dtype weights activations kv accumulate keep sparsity rounding overflow scale-rule kv-recent no-fuse "
+      "placement kernel define dump exact network profile trace",
+      sdla_arena_format(invocation->arena, "on the analytic estimate for %s", chip->name));
   sdla_survey survey;
   sdla_spiking spiking;
   SDLA_TRY(sdla_given_survey(invocation, &survey, error));

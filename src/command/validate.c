@@ -21,6 +21,8 @@ static sdla_status validate(sdla_invocation *invocation, sdla_error *error) {
     if (is_given(invocation, for_measurements[i]))
       return SDLA_REFUSE(error, "--%s needs --measurements FILE.csv: a published figure has its own settings",
                          for_measurements[i]);
+  sdla_warn_unused(invocation, "accumulate keep sparsity rounding overflow scale-rule network",
+                   "on a published figure, which has its own settings");
   return sdla_validate_claims(invocation, error);
 }
 

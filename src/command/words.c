@@ -1,8 +1,9 @@
 #include "command/words.h"
 
-#include "base/suggest.h"
+#include "command/slips.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <string.h>
 
 const sdla_option sdla_common_options[] = {
@@ -38,14 +39,11 @@ sdla_status sdla_words_find_command(sdla_arena *arena, const char *const *words,
   const char *name = *out_used == 2 ? sdla_arena_format(arena, "%s %s", words[0], words[1]) : words[0];
   *out = command_named(name);
   if (*out) return SDLA_OK;
-  sdla_suggestion suggestion = {.typed = name};
-  for (const sdla_command *const *command = sdla_commands; *command; command++)
-    sdla_suggestion_consider(&suggestion, (*command)->name);
   if (*seconds)
     return SDLA_REFUSE(error, "'%s' is not a command: '%s' is followed by one of %s%s", name, words[0], seconds,
-                       sdla_suggestion_text(arena, &suggestion, ""));
+                       sdla_advice_on_command(arena, name, ""));
   return SDLA_REFUSE(error, "'%s' is not a command%s", name,
-                     sdla_suggestion_text(arena, &suggestion, "; `sdla --help` lists them"));
+                     sdla_advice_on_command(arena, name, "; `sdla --help` lists them"));
 }
 
 const sdla_option_value *sdla_given(const sdla_invocation *invocation, const char *name) {
@@ -65,23 +63,22 @@ static sdla_status find_option(sdla_invocation *invocation, const char *typed, s
   sdla_arena *arena = invocation->arena;
   char *flag = sdla_arena_format(arena, "%s", typed);
   for (char *underscore = flag; (underscore = strchr(underscore, '_'));) *underscore = '-';
-  sdla_suggestion suggestion = {.typed = flag};
   SDLA_EACH (value, invocation->values) {
     const sdla_option *option = value->option;
     const char *own = sdla_arena_format(arena, "--%s", option->name);
     *out = value;
     if (strcmp(flag, own) == 0 || (option->alias && strcmp(flag, option->alias) == 0)) return SDLA_OK;
-    sdla_suggestion_consider(&suggestion, own);
   }
   SDLA_EACH (value, invocation->values)
     if (value->option->positional && value->option->kind == SDLA_OPTION_TEXTS && value->given)
       return SDLA_REFUSE(error, "'%s' is not an option of `%s`; if it belongs to `%s`, put `--` before that word",
                          typed, invocation->command->name, value->texts.items[0]);
   return SDLA_REFUSE(error, "'%s' is not an option of `%s`%s", typed, invocation->command->name,
-                     sdla_suggestion_text(arena, &suggestion, see_help(invocation)));
+                     sdla_advice_on_flag(invocation, flag, see_help(invocation)));
 }
 
 static sdla_status give(sdla_arena *arena, sdla_option_value *value, const char *text, sdla_error *error) {
+  value->repeated = value->given;
   value->given = true;
   SDLA_TRY_IN(sdla_option_parse(arena, text, value, error), error, "--%s", value->option->name);
   return SDLA_OK;
@@ -106,8 +103,8 @@ static sdla_status take_bare_word(sdla_invocation *invocation, const char *word,
   SDLA_EACH (value, invocation->values)
     if (value->option->positional && (!value->given || value->option->kind == SDLA_OPTION_TEXTS))
       return give(invocation->arena, value, word, error);
-  return SDLA_REFUSE(error, "`%s` does not expect the word '%s'%s", invocation->command->name, word,
-                     see_help(invocation));
+  return SDLA_REFUSE(error, "`%s` does not expect the word '%s' without a flag before it%s", invocation->command->name,
+                     word, see_help(invocation));
 }
 
 static sdla_status take_default(sdla_invocation *invocation, sdla_option_value *value, sdla_error *error) {
@@ -140,4 +137,37 @@ sdla_status sdla_words_parse(sdla_invocation *invocation, const char *const *wor
   SDLA_EACH (value, invocation->values)
     if (!value->given) SDLA_TRY(take_default(invocation, value, error));
   return SDLA_OK;
+}
+
+void sdla_value_words(sdla_arena *arena, const sdla_option_value *value, sdla_word_list *words) {
+  const sdla_option *option = value->option;
+  if (!value->given || option->host_only || (option->kind == SDLA_OPTION_SWITCH && !value->integer)) return;
+  if (option->kind == SDLA_OPTION_TEXTS && option->positional) *SDLA_PUSH(arena, *words) = "--";
+  for (int32_t i = 0; i == 0 || i < value->texts.count; i++) {
+    if (!option->positional) *SDLA_PUSH(arena, *words) = sdla_arena_format(arena, "--%s", option->name);
+    if (option->kind != SDLA_OPTION_SWITCH)
+      *SDLA_PUSH(arena, *words) = value->texts.count ? value->texts.items[i] : value->text;
+  }
+}
+
+void sdla_put_words(sdla_tree list, sdla_word_list words) {
+  SDLA_EACH (word, words) sdla_tree_text(list, NULL, *word);
+}
+
+void sdla_words_append(sdla_arena *arena, const json_t *list, sdla_word_list *words) {
+  size_t index;
+  const json_t *word;
+  json_array_foreach (list, index, word) *SDLA_PUSH(arena, *words) = json_string_value(word);
+}
+
+const char *sdla_words_text(sdla_arena *arena, sdla_word_list words) {
+  sdla_text text = {.arena = arena};
+  SDLA_EACH (word, words) {
+    bool plain = **word;
+    for (const char *at = *word; *at; at++) plain &= isalnum((unsigned char)*at) || strchr("_@%+=:,./-", *at);
+    sdla_text_print(&text, "%s%s", text.length ? " " : "", plain ? "" : "'");
+    for (const char *at = *word; *at; at++) sdla_text_print(&text, *at == '\'' ? "'\\%c'" : "%c", *at);
+    sdla_text_print(&text, "%s", plain ? "" : "'");
+  }
+  return sdla_text_string(&text);
 }

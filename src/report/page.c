@@ -16,7 +16,7 @@ static void put_column(sdla_tree entry, const sdla_report_column *column) {
 }
 
 void sdla_put_views(sdla_tree list, const sdla_report_view *views) {
-  static const char *const kinds[] = {"", "figures", "table", "bars", "points", "lines", "map"};
+  static const char *const kinds[] = {"", "figures", "table", "bars", "points", "lines", "map", "verdict"};
   for (const sdla_report_view *view = views; view && view->kind; view++) {
     sdla_tree entry = sdla_tree_object(list, NULL), columns = sdla_tree_list(entry, "columns");
     sdla_tree_text(entry, "kind", kinds[view->kind]);
@@ -26,6 +26,7 @@ void sdla_put_views(sdla_tree list, const sdla_report_view *views) {
     sdla_tree_text(entry, "series", view->series);
     sdla_tree_text(entry, "name", view->name);
     sdla_tree_boolean(entry, "diagonal", view->diagonal);
+    sdla_tree_real(entry, "guide", view->guide);
     for (int i = 0; i < SDLA_MAX_VIEW_COLUMNS && view->columns[i].path; i++)
       put_column(sdla_tree_object(columns, NULL), &view->columns[i]);
   }

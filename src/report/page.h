@@ -11,8 +11,9 @@ typedef enum {
   SDLA_VIEW_BARS,        /* a bar for each row: the first column names it, and the others are stacked */
   SDLA_VIEW_POINTS,      /* the first column is x, and each other is a y, on the second's axis */
   SDLA_VIEW_LINES,       /* the same, joined in order of x */
-  SDLA_VIEW_MAP, /* a cell for each row, placed down and across by the first two columns; the others are figures to
-                    choose from, where less is better. `series` goes under the figure, and `name` in its tooltip. */
+  SDLA_VIEW_MAP,     /* a cell for each row, placed down and across by the first two columns; the others are figures to
+                        choose from, where less is better. `series` goes under the figure, and `name` in its tooltip. */
+  SDLA_VIEW_VERDICT, /* of one row: a sentence that answers, one that explains, and the words of a command */
 } sdla_report_kind;
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
   const char *series; /* the path of what colours bars, points and lines, and joins the last, or NULL */
   const char *name;   /* of points and lines: the path of what their tooltips call them, or NULL */
   bool diagonal;      /* draws y = x, with both axes alike */
+  double guide;       /* draws a level line at this y, unless it is 0 */
 } sdla_report_view;
 
 /* Accepts NULL. */

@@ -2,6 +2,7 @@
 #include "study/accuracy.h"
 
 #include "import/weights.h"
+#include "study/standing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -125,14 +126,17 @@ static void take_means(sdla_accuracy *sums, int64_t layers) {
 }
 
 static sdla_status compare(sdla_arena *arena, reader *narrow, reader *wide, const sdla_accuracy_request *request,
-                           sdla_accuracy *out, sdla_error *error) {
+                           sdla_standing *standing, sdla_accuracy *out, sdla_error *error) {
   int64_t vocabulary = wide->model->vocabulary, count = request->tokens.count;
   *out = (sdla_accuracy){.layers = SDLA_NEW(arena, sdla_layer_error, wide->model->layer_count)};
-  for (int64_t start = 0; start + 1 < count; start += request->context) {
+  sdla_progress progress = sdla_standing_progress(standing);
+  sdla_values_options options = request->values;
+  options.progress = &progress;
+  for (int64_t start = 0; start + 1 < count; start += request->context, standing->done++) {
     const int32_t *ids = request->tokens.items + start;
     int64_t predictions = sdla_min(request->context, count - start) - 1;
-    SDLA_TRY(read_passage(wide, ids, predictions, request->values, arena, &out->findings, error));
-    SDLA_TRY(read_passage(narrow, ids, predictions, request->values, arena, &out->findings, error));
+    SDLA_TRY(read_passage(wide, ids, predictions, options, arena, &out->findings, error));
+    SDLA_TRY(read_passage(narrow, ids, predictions, options, arena, &out->findings, error));
     if (out->findings.count) return SDLA_OK;
     for (int64_t i = 0; i < predictions; i++) {
       add_prediction(out, narrow->logits + i * vocabulary, wide->logits + i * vocabulary, vocabulary, ids[i + 1]);
@@ -162,9 +166,11 @@ sdla_status sdla_accuracy_measure(sdla_arena *arena, sdla_model *model, const sd
   reader wide = {.arena = sdla_arena_child(arena), .model = model, .deployment = deployments[0]};
   wide.deployment.compiler.tile_mode = SDLA_MODE_GEMM; /* the fused mode approximates */
   wide.deployment.formats = (sdla_model_formats){SDLA_FP32, SDLA_FP32, SDLA_FP32, SDLA_FP32};
+  sdla_standing standing = {request->values.progress, "measuring accuracy", "passages",
+                            .total = count * sdla_divide_up(request->tokens.count - 1, request->context)};
   for (int i = 0; i < count; i++) {
     reader narrow = {.arena = sdla_arena_child(arena), .model = model, .deployment = deployments[i]};
-    SDLA_TRY(compare(arena, &narrow, &wide, request, &out[i], error));
+    SDLA_TRY(compare(arena, &narrow, &wide, request, &standing, &out[i], error));
     sdla_arena_destroy(narrow.arena);
     if (out[i].findings.count) break;
   }

@@ -39,11 +39,54 @@ def test_json_has_the_common_keys_and_resolved_inputs(sdla):
         ("show chip --set", "--set needs a value (KEY=VALUE)"),
         ("show chip --set --json", "--set needs a value"),
         ("show chip maia200 extra", "does not expect the word 'extra'"),
+        ("serve gpt2", "did you mean 'serving'"),
+        ("serving gpt2 --request-rate 1", "did you mean '--rate'"),
+        ("serving gpt2 --gpu h100", "did you mean '--chip'"),
+        ("serving gpt2 --enable-prefix-caching", "is on unless"),
+        ("serving gpt2 --xy 1", "`serving`; see `sdla serving --help`"),
+        ("plan gpt2 --tensor-parallel-size 2", "searches for the split itself"),
+        ("estimate gpt2 --quantization fp8", "did you mean '--weights'"),
+        ("estimate gpt2 --temperature 1", "not an option of `estimate`, but of `run`"),
+        ("estimate gpt2 --dtype bf16,fp8", "sdla sweep --vary dtype=bf16,fp8 --"),
+        ("estimate /nowhere/Llama-3.1-8B-Instruct", "built-in shape llama-3.1-8b"),
         ("show chip --json=maybe", "'maybe' is not one of"),
     ],
 )
 def test_bad_usage_is_explained(sdla, words, message):
     assert message in sdla.refused(*words.split())
+
+
+def test_the_help_lists_each_option_once_within_its_width(sdla):
+    for command in sdla("help")["commands"]:
+        options = sdla.text("help", *command["name"].split()).split("\n\nExamples:")[0].splitlines()[3:]
+        assert max(map(len, options)) <= 100
+        listed = [line.split()[0][2:] for line in options if line.startswith("  --")]
+        own = [option["name"] for option in command["options"] if not option["positional"]]
+        assert sorted(listed) == sorted([*own, "json", "help"])
+
+
+@pytest.mark.parametrize(
+    ("words", "flag"),
+    [
+        ("estimate gpt2 --chip loihi2", "--kernel=head=mine.npl"),
+        ("estimate gpt2 --chip loihi2", "--no-fuse"),
+        ("estimate gpt2", "--network=packet"),
+        ("estimate gpt2", "--scale-rule=ceil"),
+        ("estimate gcn", "--rounding=stochastic"),
+        ("op gemm --m 8 --n 64 --k 64", "--overflow=saturated"),
+        ("show model gpt2", "--activations=fp8"),
+    ],
+)
+def test_a_flag_without_effect_is_pointed_out(sdla, words, flag):
+    plain, flagged = sdla(*words.split()), sdla(*words.split(), flag)
+    (added,) = set(flagged["warnings"]) - set(plain["warnings"])
+    assert added.startswith(f"{flag.split('=')[0]} has no effect")
+    assert flagged | {"inputs": 0, "warnings": 0} == plain | {"inputs": 0, "warnings": 0}
+
+
+def test_a_flag_with_an_effect_is_not(sdla):
+    result = sdla("estimate", "gpt2", "--weights", "mxfp4", "--scale-rule", "ceil")
+    assert not any("no effect" in warning for warning in result["warnings"])
 
 
 def test_values_may_follow_an_equals_sign(sdla):

@@ -104,9 +104,17 @@ def test_lists_of_formats_give_a_table_of_the_single_results(sdla):
     assert all(rows[1][key] == single[key] for key in rows[1] if key != "inputs")
     assert single["predictions"] == 4 + 4 + 3
     timed = sdla("estimate", BASE, "--context=4", "--kv=fp8", "--weights=mxfp4", "--activations=mxfp8")
-    assert single["tokens_per_s"] == timed["tokens_per_s"]
+    assert (single["tokens_per_s"], single["energy_per_token_j"]) == (
+        timed["tokens_per_s"],
+        timed["energy_per_token_j"],
+    )
+    prefill = sdla(
+        "estimate", BASE, "--context=5", "--phase=prefill", "--kv=fp8", "--weights=mxfp4", "--activations=mxfp8"
+    )
+    assert single["prefill_energy_per_token_j"] == prefill["energy_per_token_j"]
+    assert single["kv_bytes"] == prefill["memory"]["kv_bytes"]
     table = sdla.text("accuracy", *flags, *lists, "--sparsity=8:16", "--keep=lm_head")
-    assert "decode tokens/s" in table
+    assert table.count("tokens/s") == 2
     assert "; sparsity 8:16; keeping lm_head" in table
 
 

@@ -95,7 +95,7 @@ def test_the_bound_moves_as_formats_narrow(sdla):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (("gpt2", "--among", "h100,,a100"), "empty name"),
+        (("gpt2", "--among", " ,"), "names no chip"),
         (("gpt2", "--among", "h1000"), "did you mean 'h100'"),
         (("gpt2", "--dim", "n=1"), "has no --dim"),
         (("mixtral-8x7b", "--routing", "missing.json"), "missing.json"),
@@ -162,3 +162,12 @@ def test_the_neuromorphic_estimate_by_hand(sdla, tmp_path):
     time_s = (16 + 1) * (events + updates) / 16 / 512 * 2e-9
     assert (result["method"], result["inputs"]["chips"], result["time_s"]) == ("analytic", 4, pytest.approx(time_s))
     assert result["energy_j"] == pytest.approx((events + updates) * 10e-12 + 4 * 0.1 * time_s)
+
+
+def test_the_winner_is_explained_as_estimate_would(sdla, tmp_path):
+    flags = ("--profile", "--sensitivity", "--trace")
+    matched = sdla("match", "gpt2", "--among", "a100, maia200 ,", *flags, tmp_path / "match.json")
+    alone = sdla("estimate", *matched["ranking"][0]["arguments"], *flags, tmp_path / "estimate.json")
+    assert matched["sensitivity"] and matched["inputs"]["among"] == ["a100", "maia200"]
+    assert (matched["profile"], matched["sensitivity"]) == (alone["profile"], alone["sensitivity"])
+    assert (tmp_path / "match.json").read_text() == (tmp_path / "estimate.json").read_text()

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 
 import pytest
 
@@ -326,3 +327,52 @@ def test_a_plan_that_nothing_meets_shows_the_nearest(sdla, model):
     assert (done.returncode, plan["best"], plan["nearest"]["meets_targets"]) == (1, None, False)
     assert [entry["chip"] for entry in plan["by_chip"]] == ["maia200", "maia300"]
     assert all(entry["provisioned_power_w"] <= 3000 for entry in plan["frontier"] + plan["by_chip"])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--trace", "mine.csv", *load(1, 8, 1, "--rate", 1)),
+        ("--requests", "mine.csv", "--csv", "./mine.csv"),
+        ("--requests", "mine.csv", "--report", "mine.csv"),
+    ],
+)
+def test_no_output_replaces_a_file_of_requests(sdla, model, tmp_path, flags):
+    (tmp_path / "mine.csv").write_text(vidur((0, 8, 1)))
+    assert "--requests" in sdla.refused("serving", model, *flags, cwd=tmp_path)
+    assert (tmp_path / "mine.csv").read_text() == vidur((0, 8, 1))
+
+
+def test_a_target_that_looks_like_milliseconds_is_pointed_out(sdla, model):
+    served = sdla("serving", model, *load(1, 8, 2, "--rate", 1), *SHORT, "--ttft", 500, "--tpot", "20s")
+    assert served["warnings"] == ["--ttft 500 is in seconds; for milliseconds, write 500ms"]
+
+
+def test_a_plan_tunes_the_step_between_two_targets(sdla, model):
+    """The targets are what one chip just reaches with steps of 1,024 tokens. Longer ones miss the time per token, and
+    shorter ones the first token."""
+    given = (*load(12, 3000, 3, "--concurrency", 4), "--set", "host.overhead=200us")
+    runs = {tokens: sdla("serving", model, *given, "--max-batch-tokens", tokens) for tokens in (512, 1024, 2048)}
+    ttft, tpot = (runs[1024][key]["p90"] * 1.001 for key in ("ttft_s", "tpot_s"))
+    assert runs[512]["ttft_s"]["p90"] > ttft and runs[2048]["tpot_s"]["p90"] > tpot
+    best = sdla("plan", model, *given, "--ttft", ttft, "--tpot", tpot, "--max-chips", 1)["best"]
+    assert best["max_batch_tokens"] == 1024
+
+
+def test_a_plan_takes_three_chips_where_two_are_too_small(sdla, model):
+    """With one KV head tp saves no cache. A third of the six layers holds a request, and half of them do not."""
+    model.write_text(json.dumps(CONFIG | {"num_hidden_layers": 6, "num_attention_heads": 1, "num_key_value_heads": 1}))
+    given = (*load(1, 4000, 2, "--rate", 1), *SHORT, "--set", "dram.capacity=16MB", "--ttft", "1s")
+    (pool,) = sdla("plan", model, *given, "--objective", "chips")["best"]["pools"]
+    assert (pool["chips"], pool["pp"]) == (3, 3)
+
+
+def test_a_plan_explains_its_winner_and_prints_its_command(sdla, model, tmp_path):
+    model = model.rename(tmp_path / "it's small.json")
+    given = (model, *load(2, 8, 2, "--rate", 1), *SHORT, "--tpot", "1s", "--max-chips", 1)
+    plan = sdla("plan", *given, "--profile", "--sensitivity")
+    words = shlex.split(sdla.text("plan", *given).split("to repeat it:\n")[1].splitlines()[0])
+    assert words == ["sdla", "serving", *plan["load_arguments"], *plan["best"]["arguments"]]
+    again = sdla(*words[1:], "--profile", "--sensitivity")
+    assert (plan["profile"], plan["sensitivity"]) == (again["profile"], again["sensitivity"])
+    assert plan["sensitivity"] and plan["best"]["pools"] == again["pools"]

@@ -34,10 +34,13 @@ static void summarise_ranking(sdla_text *text, const json_t *result) {
   sdla_grid grid = {.arena = arena, .right_aligned = 0x1f8}, reasons = {.arena = arena};
   size_t index;
   const json_t *row;
-  SDLA_GRID_ROW(&grid, "chip", "architecture", "class", "chips", "time", "energy", "rank", "USD/M runs", "rank",
+  SDLA_GRID_ROW(&grid, "chip", "architecture", "class", "chips", "time", "energy", "(rank)", "USD/M runs", "(rank)",
                 "bound");
   json_array_foreach (sdla_tree_at(result, "ranking"), index, row) {
-    SDLA_GRID_ROW(&reasons, sdla_text_at(row, "label"), sdla_text_at(row, "reason"));
+    const char *reason = sdla_text_at(row, "reason"), *size = strstr(reason, "; takes ");
+    SDLA_GRID_ROW(&reasons, sdla_text_at(row, "label"),
+                  size ? sdla_arena_format(arena, "%.*s", (int)(size - reason), reason) : reason);
+    if (size) SDLA_GRID_ROW(&reasons, "", size + strlen("; "));
     if (!has_number(row, "time_s")) continue;
     SDLA_GRID_ROW(&grid, sdla_text_at(row, "label"), sdla_text_at(row, "architecture"), sdla_text_at(row, "sdla_class"),
                   sdla_count_at(arena, row, "chips"), sdla_quantity_at(arena, row, "time_s", SDLA_SECONDS),
@@ -112,6 +115,8 @@ void sdla_summary_match(sdla_text *text, const json_t *result) {
   summarise_ranking(text, result);
   summarise_equal_power(text, result);
   summarise_formats(text, result);
+  if (sdla_tree_at(result, "profile") || sdla_tree_at(result, "sensitivity"))
+    sdla_text_print(text, "\nWhat follows is of %s.\n", sdla_text_at(result, "ranking.0.label"));
 }
 
 const sdla_report_view sdla_match_views[] = {
@@ -168,6 +173,6 @@ const sdla_report_view sdla_match_views[] = {
       {"access_pattern", "Access"},
       {"parallelism", "Parallelism"},
       {"parallel_over", "Over"}},
-     "Of the workload before fusion, whatever the chip."},
+     "Of the workload before fusion, whatever the chip. The cards after this explain the first chip of the ranking."},
     {0},
 };

@@ -1,7 +1,6 @@
 #include "command/match/trial.h"
 
 #include "command/split_options.h"
-#include "command/words.h"
 #include "report/summary.h"
 
 #include <math.h>
@@ -48,7 +47,7 @@ static sdla_status attempt(sizing *self, int64_t tp, int64_t pp, sdla_error *err
   sdla_arena *arena = self->arena, *scratch = sdla_arena_child(arena);
   sdla_trial *best = self->best;
   sdla_word_list chosen = {0};
-  *SDLA_PUSH(arena, chosen) = sdla_arena_format(arena, "--chip=%s", best->candidate->name);
+  *SDLA_PUSH(arena, chosen) = sdla_arena_format(arena, "--chip=%s", best->entrant->name);
   if (tp > 1) *SDLA_PUSH(arena, chosen) = sdla_arena_format(arena, "--tp=%lld", (long long)tp);
   if (pp > 1) *SDLA_PUSH(arena, chosen) = sdla_arena_format(arena, "--pp=%lld", (long long)pp);
   sdla_word_list words = joined(scratch, self->work->words, chosen);
@@ -76,7 +75,7 @@ static double memory_bytes(const sdla_chip *chip) {
 
 static sdla_status try_more_chips(sizing *self, sdla_error *error) {
   const sdla_survey *survey = &self->work->survey;
-  const sdla_chip *chip = self->best->candidate->chip;
+  const sdla_chip *chip = self->best->entrant->chip;
   int64_t joined_chips = sdla_network_chips(&chip->network), most = sdla_min(joined_chips, MOST_TP * survey->layers);
   double least = fmax(2, ceil(survey->primitives.stored_bytes / memory_bytes(chip)));
   bool refused[MOST_TP + 1] = {false};
@@ -96,25 +95,28 @@ static sdla_status try_more_chips(sizing *self, sdla_error *error) {
   return SDLA_OK;
 }
 
-sdla_status sdla_trial_run(sdla_arena *arena, const sdla_progress *progress, const sdla_match_work *work,
-                           const sdla_candidate *candidate, sdla_trial *out, sdla_error *error) {
-  *out = (sdla_trial){candidate};
-  sizing self = {arena, progress, work, out};
+sdla_status sdla_matching_try(sdla_matching *matching, const sdla_match_work *work, const sdla_entrant *entrant,
+                              sdla_trial *out, sdla_error *error) {
+  *out = (sdla_trial){entrant};
+  sdla_progress progress = sdla_standing_progress(&matching->standing);
+  sizing self = {matching->invocation->arena, &progress, work, out};
+  SDLA_TRY(sdla_standing_report(&matching->standing, error));
+  matching->standing.done++;
   SDLA_TRY(attempt(&self, 1, 1, error));
-  bool sizes = self.refusal == SDLA_DOES_NOT_FIT && !work->has_split && !sdla_chip_is_neuromorphic(candidate->chip);
+  bool sizes = self.refusal == SDLA_DOES_NOT_FIT && !work->has_split && !sdla_chip_is_neuromorphic(entrant->chip);
   return sizes ? try_more_chips(&self, error) : SDLA_OK;
 }
 
 double sdla_trial_dollars(const sdla_trial *trial) {
   if (!trial->result) return NAN;
   double chip_s = sdla_number_at(trial->result, "inputs.chips") * sdla_number_at(trial->result, "time_s");
-  return sdla_dollars_of(trial->candidate->prices, trial->candidate->chip, chip_s,
+  return sdla_dollars_of(trial->entrant->prices, trial->entrant->chip, chip_s,
                          sdla_number_at(trial->result, "energy_j"));
 }
 
 static const char *reason_of(sdla_arena *arena, const sdla_trial *trial) {
   const json_t *result = trial->result;
-  const sdla_chip *chip = trial->candidate->chip;
+  const sdla_chip *chip = trial->entrant->chip;
   if (!result) return trial->obstacle;
   sdla_text text = {.arena = arena};
   if (sdla_chip_is_neuromorphic(chip))
@@ -140,9 +142,9 @@ static void copy_keys(sdla_tree entry, const json_t *from, const char *const *ke
   }
 }
 
-void sdla_put_candidate(sdla_tree entry, const sdla_candidate *candidate) {
-  const sdla_chip *chip = candidate->chip;
-  const char *name = candidate->name;
+void sdla_put_entrant(sdla_tree entry, const sdla_entrant *entrant) {
+  const sdla_chip *chip = entrant->chip;
+  const char *name = entrant->name;
   bool analytic = sdla_chip_is_neuromorphic(chip);
   sdla_tree_text(entry, "chip", name);
   sdla_tree_text(entry, "label", sdla_arena_format(entry.arena, "%s%s", name, analytic ? " (analytic)" : ""));
@@ -152,7 +154,7 @@ void sdla_put_candidate(sdla_tree entry, const sdla_candidate *candidate) {
 }
 
 void sdla_put_trial(sdla_tree entry, const sdla_trial *trial) {
-  sdla_put_candidate(entry, trial->candidate);
+  sdla_put_entrant(entry, trial->entrant);
   copy_keys(entry, json_object_get(trial->result, "inputs"), (const char *[]){"chips", "tp", "pp", NULL});
   copy_keys(entry, trial->result,
             (const char *[]){"time_s", "energy_j", "tokens_per_s", "bound", "bound_share", "bound_field", "bound_basis",

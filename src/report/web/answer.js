@@ -41,7 +41,7 @@ function answerCard(section, result) {
   const notable = section.critical_path.filter((stretch) => stretch.time_s >= 0.004 * time);
   return card("Answer", null, null,
     html("p", { class: "verdict" },
-      `${section.name ? `${capitalise(section.name)} takes` : "It takes"} ${show(time, "s")}${rate}. `,
+      `${section.name ? `${capitalise(section.name)} take${section.name.endsWith("steps") ? "" : "s"}` : "It takes"} ${show(time, "s")}${rate}. `,
       `${percent(first.time_s / time)} of that goes to ${article}${stretchName(first)}.`),
     html("p", { class: "cause" }, causeText(section, result.sensitivity)),
     figures([

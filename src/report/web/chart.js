@@ -1,5 +1,7 @@
 // Plots in SVG: axes, and points or lines on them.
 
+const MOST_NAMES = 24;
+
 function linearTicks(low, high, wanted) {
   const rough = (high - low) / wanted, power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
@@ -63,16 +65,32 @@ function curve(points, colour) {
   return svg("polyline", { class: "curve", points: points.map((point) => point.join(",")).join(" "), style: { stroke: colour } });
 }
 
-// Each point is {x, y, series, tip}. Those that an axis cannot hold are left out.
-function scatter(name, across, up, given, { joined, diagonal }) {
+// Names each point beside, under or over it, wherever that covers no other point or name.
+function pointNames(points, x, y, frame) {
+  const taken = points.map((point) => ({ from: x(point.x) - 6, to: x(point.x) + 6, y: y(point.y) }));
+  const isFree = (box) => box.from > frame.left && box.to < frame.right && !taken.some((each) => each.from < box.to && box.from < each.to && Math.abs(each.y - box.y) < 12);
+  return points.filter((point) => point.name).map((point) => {
+    const width = 6.2 * point.name.length, [across, down] = [x(point.x), y(point.y)];
+    const places = [[across + 9, down], [across - 9 - width, down], [across + 4 - width, down + 15], [across + 4 - width, down - 15]];
+    const box = places.map(([from, level]) => ({ from, to: from + width, y: level })).find(isFree);
+    if (box) taken.push(box);
+    const right = box?.from > across;
+    return box && svg("text", { class: "label", x: right ? box.from : box.to, y: box.y + 4, "text-anchor": right ? "start" : "end" }, point.name);
+  });
+}
+
+// Each point is {x, y, series, name, tip}. Those that an axis cannot hold are left out.
+function scatter(name, across, up, given, { joined, diagonal, guide }) {
   const fits = (value, axis) => Number.isFinite(value) && (value > 0 || !axis.logarithmic);
   const points = given.filter((point) => fits(point.x, across) && fits(point.y, up));
   if (!points.length) return null;
   const xs = points.map((point) => point.x), ys = points.map((point) => point.y);
   const series = distinct(points.map((point) => point.series)), crowded = points.length > 200;
-  const acrossAxis = axisFor(across, diagonal ? xs.concat(ys) : xs), upAxis = axisFor(up, diagonal ? xs.concat(ys) : ys);
+  const acrossAxis = axisFor(across, diagonal ? xs.concat(ys) : xs), upAxis = axisFor(up, diagonal ? xs.concat(ys) : ys.concat(guide || []));
   const draw = (x, y, frame) => [
     diagonal && svg("line", { class: "guide", x1: frame.left, y1: frame.bottom, x2: frame.right, y2: frame.top }),
+    guide > 0 && svg("line", { class: "guide", x1: frame.left, y1: y(guide), x2: frame.right, y2: y(guide) }),
+    points.length <= MOST_NAMES && !joined && pointNames(points, x, y, frame),
     series.map((each, index) => {
       const own = points.filter((point) => point.series === each).sort((a, b) => a.x - b.x), colour = seriesColour(index);
       const style = { fill: colour, opacity: crowded ? (joined ? 0 : 0.6) : 1, "stroke-width": crowded ? 0 : 1 };

@@ -20,6 +20,12 @@ const button = (label, onclick, properties = {}) => html("button", { type: "butt
 const badge = (basis) => html("span", { class: `badge ${basis}` }, basis);
 const swatch = (colour) => html("i", { class: "swatch", style: { background: colour } });
 
+// A line breaks between words where it can, and not after a flag's dashes.
+function commandLine(words) {
+  const quote = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return html("code", { class: "command" }, "sdla", words.map((word) => [" ", html("span", {}, quote(word))]));
+}
+
 // `link` names it in the navigation.
 function card(link, title, explanation, ...children) {
   return html("section", { "data-link": link }, title && html("h2", {}, title), title && note(explanation), children);

@@ -9,11 +9,6 @@ function titleOf({ inputs }) {
   return `${name}${inputs.phase ? ` ${inputs.phase}` : ""}${inputs.chip && !inputs.among ? ` on ${chips}${inputs.chip}` : ""}`;
 }
 
-function commandLine({ result, words }) {
-  const quote = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return ["sdla", result.inputs.command, ...words.map(quote)].join(" ");
-}
-
 function findingsCard(findings) {
   const place = ({ file, line, tile, engine }) => [`${file}:${line}`, tile !== null && `tile ${tile}`, engine].filter(Boolean).join(", ");
   return card("Findings", "The program is at fault", "It did not run to its end, so it has no cost.",
@@ -70,7 +65,7 @@ function render(data) {
   fill(choice, {}, [chooser("Phase", sections.map(label), explain)]);
   document.title = `${titleOf(result)} \u2013 sdla`;
   document.body.append(
-    html("header", {}, html("div", { class: "brand" }, `sdla ${result.inputs.command}`), html("h1", {}, titleOf(result)), html("code", {}, commandLine(data))),
+    html("header", {}, html("div", { class: "brand" }, `sdla ${result.inputs.command}`), html("h1", {}, titleOf(result)), commandLine([...result.inputs.command.split(" "), ...data.words])),
     html("nav", {}, links),
     main,
     html("footer", {}, `Simulated by sdla ${result.sdla_version}.`),

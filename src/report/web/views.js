@@ -33,7 +33,7 @@ function pointsView(view, [across, ...ups], rows) {
   const pointOf = (row) => (up) => {
     const series = [view.series && show(at(row, view.series)), ups.length > 1 && up.label].filter(Boolean).join(", ");
     const lines = [view.name && show(at(row, view.name)), series, ...[across, up].map((each) => `${each.label}: ${cellText(each, row)}`)];
-    return { x: across.value(row), y: up.value(row), series, tip: lines.filter(Boolean).join("\n") };
+    return { x: across.value(row), y: up.value(row), series, name: view.name && show(at(row, view.name)), tip: lines.filter(Boolean).join("\n") };
   };
   const axis = (column, label) => {
     const unit = typeof column.unit === "string" ? column.unit : null, ticksTell = !unit || tickText(1, unit) !== "1";
@@ -43,10 +43,20 @@ function pointsView(view, [across, ...ups], rows) {
   return scatter(view.title, axis(across, across.label), axis(ups[0], ups.length > 1 ? "" : ups[0].label), points, {
     joined: view.kind === "lines",
     diagonal: view.diagonal,
+    guide: view.guide,
   });
 }
 
+function verdictView(view, [verdict, cause, command], [row]) {
+  return [
+    html("p", { class: "verdict" }, verdict.value(row)),
+    cause?.value(row) && html("p", { class: "cause" }, cause.value(row)),
+    command && [html("h3", {}, command.label), commandLine(command.value(row))],
+  ];
+}
+
 const VIEW_KINDS = {
+  verdict: verdictView,
   figures: (view, columns, [row]) => figures(columns.map((column) => [column.label, cellText(column, row)])),
   table: (view, columns, rows) => table(view.title, columns, rows),
   bars: barsView,
@@ -61,5 +71,5 @@ function viewCard(view, result) {
   const all = view.columns.map(viewColumn), columns = all.filter(has);
   const needsFirst = view.kind !== "figures" && view.kind !== "table";
   const content = columns.length && (!needsFirst || columns[0] === all[0]) && VIEW_KINDS[view.kind](view, columns, rows);
-  return content && card(view.title, view.title, view.note, content);
+  return content && card(view.title, view.kind !== "verdict" && view.title, view.note, content);
 }

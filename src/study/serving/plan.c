@@ -1,6 +1,9 @@
-/* For each way to split a replica, bisects on the number of replicas, under several limits on the batch. Then sizes
- * separate pools the same way: first for the time to the first token, and then for the time per token. */
+/* For each way to split a replica, bisects on the number of replicas, under several limits on the batch. Then looks
+ * for a length of step with which fewer replicas do, and sizes separate pools the same way: first for the time to the
+ * first token, and then for the time per token. */
 #include "study/serving/plan.h"
+
+#include "isa/peers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +18,8 @@ typedef struct {
 /* Every layout is tried with the first. Short steps help the time per token, and long ones the first token and the
  * throughput. */
 static const limits all_limits[] = {{256, 2048}, {256, 512}, {1024, 8192}, {32, 2048}};
+/* The lengths that tuning chooses from. */
+static const int64_t step_tokens[] = {128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192};
 
 typedef struct {
   sdla_arena *arena;
@@ -24,7 +29,8 @@ typedef struct {
   SDLA_LIST(sdla_pool) layouts; /* that hold every request; each has the fewest replicas that step together */
   sdla_candidates *tried;
   const sdla_candidate *best;
-  sdla_error refusal; /* the latest */
+  sdla_status refused; /* the latest attempt, or SDLA_OK */
+  sdla_error refusal;  /* of one chip, or the latest for want of room */
 } search;
 
 bool sdla_candidate_is_better(const sdla_candidate *a, const sdla_candidate *b) {
@@ -60,15 +66,29 @@ static void judge(const search *self, sdla_candidate *candidate) {
   candidate->rejected = candidate->served.rejected - self->impossible;
 }
 
+static bool is_same(const sdla_service *a, const sdla_service *b) {
+  bool same = a->pool_count == b->pool_count && a->max_batch == b->max_batch && a->max_tokens == b->max_tokens;
+  for (int i = 0; same && i < a->pool_count; i++)
+    same = a->pools[i].costs == b->pools[i].costs && a->pools[i].deployment.split.dp == b->pools[i].deployment.split.dp;
+  return same;
+}
+
 /* Gives NULL for a deployment that cannot run. */
 static sdla_status attempt(search *self, const sdla_service *service, const sdla_candidate **out, sdla_error *error) {
+  SDLA_EACH (earlier, *self->tried)
+    if (is_same(&(*earlier)->service, service)) return *out = *earlier, SDLA_OK;
   sdla_arena *scratch = sdla_arena_child(self->arena);
   sdla_candidate *candidate = SDLA_NEW(self->arena, sdla_candidate, 1);
   sdla_served *served = &candidate->served;
   sdla_status status = sdla_serve(scratch, service, self->request->load, served, error);
   sdla_arena_destroy(scratch);
   *out = NULL;
-  if (status == SDLA_BAD_INPUT || status == SDLA_DOES_NOT_FIT) return self->refusal = *error, SDLA_OK;
+  self->refused = status;
+  if (status == SDLA_DOES_NOT_FIT ||
+      (status == SDLA_BAD_INPUT && service->pools[SDLA_MAIN_POOL].deployment.split.tp == 1 &&
+       service->pools[SDLA_MAIN_POOL].deployment.split.pp == 1))
+    self->refusal = *error;
+  if (status == SDLA_BAD_INPUT || status == SDLA_DOES_NOT_FIT) return SDLA_OK;
   SDLA_TRY(status);
   served->outcomes = NULL;
   memset(&served->moments, 0, sizeof served->moments);
@@ -79,6 +99,7 @@ static sdla_status attempt(search *self, const sdla_service *service, const sdla
   *out = candidate;
   if (candidate->bill.chips > self->most_chips) return SDLA_OK;
   *SDLA_PUSH(self->arena, *self->tried) = candidate;
+  self->request->standing->done++;
   if (sdla_candidate_is_better(candidate, self->best)) self->best = candidate;
   return SDLA_OK;
 }
@@ -108,6 +129,15 @@ static sdla_status size_pool(search *self, sdla_service service, int index, sdla
   return SDLA_OK;
 }
 
+/* Where the best keeps pace with the arrivals, more chips cannot end the load much sooner, and so cannot cost less. */
+static bool is_worth_trying(const search *self, int64_t chips) {
+  if (chips <= chips_to_beat(self)) return true;
+  const sdla_served *best = &self->best->served;
+  bool keeps_pace =
+      !self->request->load->concurrency && best->duration_s * best->offered_per_s < 1.5 * (double)best->arrived;
+  return chips <= USUAL_TP && !(keeps_pace && chips > 2 * chips_to_beat(self));
+}
+
 /* Sets `holds` if a replica has room for every request. */
 static sdla_status try_layout(search *self, sdla_split split, bool *holds, sdla_error *error) {
   sdla_deployment deployment = self->request->service.pools[SDLA_MAIN_POOL].deployment;
@@ -117,7 +147,7 @@ static sdla_status try_layout(search *self, sdla_split split, bool *holds, sdla_
   int64_t chips = sdla_split_chips(split), enough;
   *holds = false;
   if (chips > sdla_min(self->most_chips, sdla_network_chips(&self->chip->network))) return SDLA_OK;
-  if (chips > USUAL_TP && chips > chips_to_beat(self)) return SDLA_OK;
+  if (!is_worth_trying(self, chips) || sdla_peers_verify_count(self->chip, chips, error) != SDLA_OK) return SDLA_OK;
   sdla_pool layout = sdla_pool_create(self->arena, &self->request->service, deployment);
   int32_t before = self->tried->count;
   /* Twice the best's chips, so that the frontier has faster deployments too. */
@@ -133,10 +163,12 @@ static sdla_status try_layout(search *self, sdla_split split, bool *holds, sdla_
 static sdla_status try_layouts(search *self, sdla_error *error) {
   int64_t experts = self->request->service.model->experts.count;
   bool holds = false;
-  for (int64_t tp = 1; tp <= MOST_TP; tp *= 2)
-    for (int64_t pp = 1, held = 0; pp <= MOST_PP && held < 2; pp *= 2) {
+  for (int64_t tp = 1; tp <= MOST_TP; tp++)
+    for (int64_t pp = 1, held = 0; pp <= MOST_PP && held < 2; pp += held ? pp : 1) {
       int32_t first = self->tried->count;
+      self->refused = SDLA_OK;
       SDLA_TRY(try_layout(self, (sdla_split){tp, pp, .ep = experts && experts % tp == 0 ? tp : 1}, &holds, error));
+      if (pp == 1 && !holds && self->refused == SDLA_BAD_INPUT) break; /* the heads do not divide so */
       bool cramped = false;
       for (int32_t i = first; i < self->tried->count; i++) cramped |= self->tried->items[i]->served.preemptions > 0;
       held += !holds ? 0 : cramped ? 1 : 2;
@@ -152,6 +184,38 @@ static sdla_status try_limits(search *self, sdla_error *error) {
     SDLA_EACH (layout, self->layouts) {
       int64_t most = (chips_to_beat(self) - sdla_candidate_qualifies(self->best)) / chips_of(layout), enough;
       SDLA_TRY(size_pool(self, service_with(self, all_limits[i]), SDLA_MAIN_POOL, *layout, most, &enough, error));
+    }
+  return SDLA_OK;
+}
+
+/* Bisects on the tokens of a step, towards whichever target is missed, until both are met or both are missed. */
+static sdla_status tune_step(search *self, sdla_pool pool, bool *out_met, sdla_error *error) {
+  *out_met = false;
+  for (int low = 0, high = SDLA_COUNT(step_tokens) - 1; low <= high;) {
+    int middle = (low + high) / 2;
+    const sdla_candidate *candidate;
+    sdla_service service = service_with(self, (limits){all_limits->max_batch, step_tokens[middle]});
+    service.pools[SDLA_MAIN_POOL] = pool;
+    SDLA_TRY(attempt(self, &service, &candidate, error));
+    if (!candidate) break;
+    bool late = ratio_of(candidate, SDLA_TTFT) > 1, slow = ratio_of(candidate, SDLA_TPOT) > 1;
+    *out_met = sdla_candidate_qualifies(candidate);
+    if (late == slow) break;
+    if (late)
+      low = middle + 1;
+    else
+      high = middle - 1;
+  }
+  return SDLA_OK;
+}
+
+static sdla_status try_steps(search *self, sdla_error *error) {
+  SDLA_EACH (layout, self->layouts)
+    for (bool met = !self->request->keeps_max_tokens; met;) {
+      int64_t count = (chips_to_beat(self) - sdla_candidate_qualifies(self->best)) / chips_of(layout);
+      const sdla_candidate *before = self->best;
+      if (count) SDLA_TRY(tune_step(self, repeated(*layout, count), &met, error));
+      met &= self->best != before;
     }
   return SDLA_OK;
 }
@@ -196,6 +260,7 @@ sdla_status sdla_plan_search(sdla_arena *arena, const sdla_plan_request *request
   SDLA_TRY(try_layouts(&self, error));
   if (self.layouts.count) {
     SDLA_TRY(try_limits(&self, error));
+    SDLA_TRY(try_steps(&self, error));
     SDLA_TRY(try_pools(&self, all_limits[0], error));
   }
   *out_best = self.best;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "study/serving/bill.h"
+#include "study/standing.h"
 
 typedef enum { SDLA_LEAST_COST, SDLA_LEAST_POWER, SDLA_FEWEST_CHIPS } sdla_objective;
 
@@ -13,6 +14,7 @@ typedef struct {
   double max_power_w; /* infinite for no limit */
   sdla_objective objective;
   bool keeps_max_batch, keeps_max_tokens;
+  sdla_standing *standing; /* counts what is tried */
 } sdla_plan_request;
 
 typedef struct {

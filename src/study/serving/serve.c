@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_DAYS = 90, EVENTS_BETWEEN_REPORTS = 1 << 14 };
+enum { MOST_DAYS = 90, EVENTS_BETWEEN_REPORTS = 1 << 9 };
 
 static const double last_s = MOST_DAYS * 86400.0;
 
