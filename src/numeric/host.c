@@ -41,6 +41,7 @@ sdla_host *sdla_host_create(sdla_arena *arena, sdla_host_kind kind, int64_t long
   host->kernels = sets[kind];
   host->work = reserve_floats(arena, SDLA_HOST_WORK_FLOATS);
   host->sums = reserve_floats(arena, SDLA_HOST_WORK_FLOATS);
+  host->pairs = reserve_floats(arena, SDLA_HOST_WORK_FLOATS);
   host->longest_row = sdla_clamp(longest_row, SDLA_TILE_VALUES, INT32_MAX - SDLA_WIDEST_LANES);
   /* The extra tile is for an output on its way. */
   host->terms = reserve_floats(arena, (SDLA_MAX_TERMS + 1) * sdla_padded(host->longest_row));

@@ -224,6 +224,57 @@ static void products_larger_than_the_scratch_are_cut_invisibly(void **state) {
   }
 }
 
+static void many_rows_of_narrow_elements_keep_the_bits(void **state) {
+  sdla_random random = {.seed = 7};
+  for (int trial = 0; trial < 120; trial++) {
+    sdla_format a = trial % 3 ? draw_format(&random) : SDLA_BF16;
+    product_case shape = draw_case(&random, a, trial % 4 ? draw_format(&random) : SDLA_BF16);
+    if (one_in(&random, 3)) shape.a_seen = one_in(&random, 2) ? SDLA_BF16 : draw_format(&random);
+    if (one_in(&random, 3)) shape.b_seen = one_in(&random, 2) ? SDLA_BF16 : draw_format(&random);
+    shape.m = sdla_random_between(&random, 32, 45), shape.n = draw_size(&random, 50);
+    if (trial % 10 == 0) shape.k += 640;
+    check_product(*state, &random, shape);
+  }
+}
+
+static uint16_t draw_bfloat(sdla_random *random, int64_t exponent) {
+  int64_t sign = sdla_random_between(random, 0, 1) << 15;
+  int64_t magnitude = sdla_random_between(random, exponent << 7, (exponent << 7) + 255);
+  return (uint16_t)(one_in(random, 8) ? sign : sign | magnitude);
+}
+
+/* A processor's dot product of BF16 pairs flushes subnormals, so the kernels must keep away from it near them. */
+static void tiny_values_and_signed_zeros_keep_their_bits(void **state) {
+  enum { M = 6, N = 5, K = 3 };
+  sdla_random random = {.seed = 8};
+  EACH_HOST_KIND (kind) {
+    sdla_host *host = sdla_host_create(*state, kind, 0);
+    for (int trial = 0; trial < 3000; trial++) {
+      uint16_t a[M * K], b[N * K];
+      uint32_t c[M * N];
+      int64_t a_exponent = trial % 4 ? sdla_random_between(&random, 0, 120) : 0;
+      int64_t b_exponent = sdla_random_between(&random, 120, 150) - a_exponent;
+      int64_t c_exponent = sdla_random_between(&random, 0, 30);
+      for (int i = 0; i < M * K; i++) a[i] = draw_bfloat(&random, a_exponent);
+      for (int i = 0; i < N * K; i++) b[i] = trial % 7 ? draw_bfloat(&random, b_exponent) : 0;
+      for (int i = 0; i < M * N; i++) c[i] = (uint32_t)draw_bfloat(&random, c_exponent) << 16;
+      sdla_host_product product = {.c = {{SDLA_FP32, c}, 0, {1, 1, M, N}, {0, 0, N, 1}},
+                                   .a = {{SDLA_BF16, a}, 0, {1, 1, M, K}, {0, 0, K, 1}},
+                                   .b = {{SDLA_BF16, b}, 0, {1, 1, N, K}, {0, 0, K, 1}},
+                                   .a_format = SDLA_BF16,
+                                   .b_format = SDLA_BF16,
+                                   .accumulate = trial % 2};
+      const float *left = test_values(host, *state, &product.a), *right = test_values(host, *state, &product.b);
+      float expected[M * N] = {0};
+      if (product.accumulate) memcpy(expected, c, sizeof c);
+      for (int i = 0; i < M * N; i++)
+        for (int k = 0; k < K; k++) expected[i] = fmaf(left[i / N * K + k], right[i % N * K + k], expected[i]);
+      sdla_host_multiply(host, &product);
+      assert_memory_equal(c, expected, sizeof c);
+    }
+  }
+}
+
 static void an_empty_sum_is_zero(void **state) {
   float c[] = {5, 7};
   sdla_host_product product = {.c = test_row(c, 2), .a = test_row(c, 0), .b = test_row(c, 0), .accumulate = true};
@@ -244,6 +295,8 @@ int main(void) {
       ARENA_TEST(a_pending_cast_equals_a_real_one),
       ARENA_TEST(a_16_bit_accumulator_rounds_after_every_step),
       ARENA_TEST(products_larger_than_the_scratch_are_cut_invisibly),
+      ARENA_TEST(many_rows_of_narrow_elements_keep_the_bits),
+      ARENA_TEST(tiny_values_and_signed_zeros_keep_their_bits),
       ARENA_TEST(an_empty_sum_is_zero),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,6 +42,7 @@ struct sdla_host {
   const sdla_kernels *kernels;
   float *work;  /* SDLA_HOST_WORK_FLOATS, for a product or a copy */
   float *sums;  /* as many, for a product whose result is narrower than FP32 */
+  float *pairs; /* as many, for a product in pairs of BF16 */
   float *terms; /* a tile for each term of an expression */
   int64_t longest_row;
 };

@@ -61,6 +61,11 @@ INLINE void prefetch(const void *base, int64_t bytes) {
   __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 3); // NOLINT(performance-no-int-to-ptr)
 }
 
+/* The same, into the second-level cache. */
+INLINE void prefetch_far(const void *base, int64_t bytes) {
+  __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* Fetches as much of the next panel as the word at `at` of each row takes of this one: a line for every 16 rows. A
  * burst of prefetches would stall, and leave memory idle afterwards. Memory is fastest in order, so adjacent rows are
  * fetched as one run. */
