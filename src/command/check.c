@@ -38,6 +38,7 @@ static sdla_status check(sdla_invocation *invocation, sdla_error *error) {
   SDLA_EACH (finding, of_values)
     if (!is_among(found, finding->kind)) *SDLA_PUSH(arena, *found) = *finding;
   SDLA_EACH (doubt, verdict.doubts) sdla_warn(invocation, "%s", *doubt);
+  if (verdict.gap) sdla_warn(invocation, "%s", verdict.gap);
   if (!sdla_put_findings(invocation, &verdict.findings)) sdla_tree_list(invocation->result, "findings");
   sdla_tree_integer(invocation->result, "instructions", verdict.instructions);
   sdla_tree_integer(invocation->result, "calls", verdict.calls);

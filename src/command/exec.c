@@ -84,7 +84,10 @@ static sdla_status execute(sdla_invocation *invocation, sdla_error *error) {
   SDLA_TRY(sdla_program_execute(program, timer, values, file.arguments, arena, &timing, error));
   if (file.automatic && !timing.findings.count) {
     const sdla_tape *tape = sdla_program_loads(program) ? sdla_values_tape(values) : NULL;
-    SDLA_TRY(sdla_program_find_races(arena, file.chip, program, file.arguments, tape, &timing.findings, error));
+    const char *unwritten;
+    SDLA_TRY(
+        sdla_program_find_races(arena, file.chip, program, file.arguments, tape, &timing.findings, &unwritten, error));
+    if (unwritten) sdla_warn(invocation, "%s", unwritten);
     if (timing.total.instructions > SDLA_CHECK_SAMPLE_INSTRUCTIONS)
       sdla_warn(invocation, "races were sought in the first %d instructions; `sdla check` goes through all",
                 SDLA_CHECK_SAMPLE_INSTRUCTIONS);

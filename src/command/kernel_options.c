@@ -55,6 +55,10 @@ sdla_status sdla_run_with_kernels(sdla_invocation *invocation, sdla_status (*run
   }
   sdla_status status = run(invocation, error);
   if (folder) SDLA_TRY(write_dumps(arena, folder, invocation->dumps, error));
-  if (sdla_put_findings(invocation, &invocation->own_kernels->findings)) return SDLA_OK;
+  if (sdla_put_findings(invocation, &invocation->own_kernels->findings)) {
+    sdla_warn(invocation, "a --kernel gets every shape that its operator has, down to a single row; `require` leaves "
+                          "those that it cannot take to the library");
+    return SDLA_OK;
+  }
   return status == SDLA_OK && !invocation->failed ? sdla_own_kernels_check(invocation->own_kernels, error) : status;
 }

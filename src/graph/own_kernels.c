@@ -75,7 +75,7 @@ sdla_status sdla_own_kernels_vet(sdla_own_kernels *own, const sdla_chip *chip, c
   SDLA_TRY(sdla_program_execute(&program, timer, values, &position, arena, &timing, error));
   if (!timing.findings.count)
     SDLA_TRY(sdla_program_find_races(arena, chip, &program, &position, values ? sdla_values_tape(values) : NULL,
-                                     &timing.findings, error));
+                                     &timing.findings, NULL, error));
   own->findings = timing.findings;
   if (own->findings.count) return SDLA_REFUSE(error, "%s", own->findings.items->message);
   sdla_arena_destroy(arena);

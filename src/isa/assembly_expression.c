@@ -78,7 +78,8 @@ static int parse_input(parser *p, sdla_token at, const char *name, sdla_term_kin
   if (input == AMBIGUOUS)
     sdla_lexer_fail(p->lexer, at, "several inputs are named '%s'; call them in0, in1 and so on", name);
   sdla_lexer_fail(p->lexer, at, "'%s' is not an input%s", name,
-                  kind == SDLA_TERM_INPUT ? ", a scalar or an earlier term" : "");
+                  kind == SDLA_TERM_INPUT ? ", a scalar or an earlier term; buffers that it reads are listed after <-"
+                                          : "");
   return 0;
 }
 
@@ -141,6 +142,20 @@ static int parse_primary(parser *p) {
   return term;
 }
 
+/* The comparisons that are made of < and ==. Gives ABSENT if none of them follows. */
+static int parse_comparison(parser *p, int left) {
+  sdla_token at = p->lexer->token;
+  if (!sdla_token_is(at, ">") && !sdla_token_is(at, ">=") && !sdla_token_is(at, "<=") && !sdla_token_is(at, "!="))
+    return ABSENT;
+  sdla_lexer_take(p->lexer);
+  sdla_expression *expression = p->expression;
+  int right = parse_infix(p, SUM), low = *at.start == '>' ? right : left, high = *at.start == '>' ? left : right;
+  if (at.length == 1) return sdla_term_binary(expression, SDLA_TERM_LESS, low, high);
+  int equal = sdla_term_binary(expression, SDLA_TERM_EQUAL, left, right);
+  if (*at.start == '!') return sdla_term_binary(expression, SDLA_TERM_EQUAL, equal, sdla_term_constant(expression, 0));
+  return sdla_term_binary(expression, SDLA_TERM_MAX, equal, sdla_term_binary(expression, SDLA_TERM_LESS, low, high));
+}
+
 static int parse_infix(parser *p, int precedence) {
   if (p->depth == MAX_DEPTH) {
     sdla_lexer_fail(p->lexer, p->lexer->token, "an expression nests at most %d deep", MAX_DEPTH);
@@ -153,8 +168,9 @@ static int parse_infix(parser *p, int precedence) {
     left = sdla_term_binary(p->expression, kind, left, parse_infix(p, infixes[kind].precedence + 1));
     kind = -1;
   }
+  int compared = precedence == COMPARISON ? parse_comparison(p, left) : ABSENT;
   p->depth--;
-  return left;
+  return compared == ABSENT ? left : compared;
 }
 
 static void parse_assignment(parser *p, int *outputs) {
@@ -186,7 +202,9 @@ void sdla_expression_parse(sdla_lexer *lexer, const sdla_expression_names *names
   sdla_lexer_expect(lexer, "{");
   while (sdla_lexer_next_statement(lexer)) parse_assignment(&p, outputs);
   for (int i = 0; i < names->output_count; i++) {
-    if (outputs[i] == ABSENT) sdla_lexer_fail(lexer, lexer->token, "nothing is assigned to output %d (out%d)", i, i);
+    if (outputs[i] == ABSENT)
+      sdla_lexer_fail(lexer, lexer->token, "nothing is assigned to output %d; write `%s = ` or `out%d = `", i,
+                      names->outputs[i], i);
     sdla_expression_output(out, outputs[i]);
   }
   sdla_lexer_expect(lexer, "}");

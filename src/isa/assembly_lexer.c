@@ -88,20 +88,41 @@ void sdla_lexer_fail(sdla_lexer *lexer, sdla_token at, const char *format, ...) 
   lexer->token = (sdla_token){.kind = SDLA_TOKEN_END, .line = at.line, .start = at.start};
 }
 
+/* For what other languages would have here. */
+static const char *advice_on(const sdla_lexer *lexer, sdla_token found) {
+  static const struct {
+    const char *habit, *advice;
+  } habits[] = {
+      {"//", "; a comment starts with #, and / alone divides"},
+      {"/*", "; a comment starts with #"},
+      {"**", "; multiply for a power, or write exp(b * log(a))"},
+      {"^", "; multiply for a power, or write exp(b * log(a))"},
+      {"&&", "; NPL's integers take `and`, and a vector expression's conditions *"},
+      {"||", "; NPL's integers take `or`, and a vector expression's conditions max"},
+      {"+=", "; write it out, as a = a + b"},
+      {"*=", "; write it out, as a = a * b"},
+      {"in ", "; a loop is `for i below COUNT`, and in NPL `for i from FIRST below END step STEP`"},
+  };
+  for (int i = 0; i < SDLA_COUNT(habits); i++)
+    for (size_t length = strlen(habits[i].habit), back = 0; back <= (length == 2 && found.start > lexer->text); back++)
+      if (strncmp(found.start - back, habits[i].habit, length) == 0) return habits[i].advice;
+  return "";
+}
+
 void sdla_lexer_fail_expecting(sdla_lexer *lexer, const char *what) {
   sdla_token found = lexer->token;
   if (found.kind == SDLA_TOKEN_END || ends_line(*found.start))
     sdla_lexer_fail(lexer, found, "expected %s before the end of the %s", what, found.length ? "line" : "file");
   else
-    sdla_lexer_fail(lexer, found, "expected %s, not '%.*s'", what, (int)sdla_min((int64_t)found.length, QUOTED_BYTES),
-                    found.start);
+    sdla_lexer_fail(lexer, found, "expected %s, not '%.*s'%s", what, (int)sdla_min((int64_t)found.length, QUOTED_BYTES),
+                    found.start, advice_on(lexer, found));
 }
 
 sdla_token sdla_lexer_take(sdla_lexer *lexer) {
   sdla_token taken = lexer->token;
   if (taken.kind == SDLA_TOKEN_END) return taken;
   do lexer->token = token_after(lexer->token);
-  while (*taken.start == ',' && lexer->token.kind == SDLA_TOKEN_NEWLINE);
+  while (lexer->token.kind == SDLA_TOKEN_NEWLINE && strchr(",(+-*/", *taken.start));
   return taken;
 }
 
@@ -210,6 +231,12 @@ int sdla_lexer_choice(sdla_lexer *lexer, const char *what, const char *const *fi
 bool sdla_lexer_next_statement(sdla_lexer *lexer) {
   while (lexer->token.kind == SDLA_TOKEN_NEWLINE) sdla_lexer_take(lexer);
   return lexer->token.kind != SDLA_TOKEN_END && !sdla_token_is(lexer->token, "}");
+}
+
+void sdla_lexer_close(sdla_lexer *lexer, sdla_token opening) {
+  if (!sdla_lexer_accept(lexer, "}"))
+    sdla_lexer_fail(lexer, lexer->token, "expected '}' before the end of the file, for the '{' on line %d",
+                    opening.line);
 }
 
 void sdla_lexer_end_statement(sdla_lexer *lexer) {

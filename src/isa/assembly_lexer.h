@@ -8,7 +8,7 @@
 
 typedef enum {
   SDLA_TOKEN_END,
-  SDLA_TOKEN_NEWLINE, /* or a semicolon; a line that ends in a comma goes on */
+  SDLA_TOKEN_NEWLINE, /* or a semicolon; a line that ends in one of , ( + - * / goes on */
   SDLA_TOKEN_WORD,    /* letters, digits, underscores and dots, starting with a letter or an underscore */
   SDLA_TOKEN_STRING,
   SDLA_TOKEN_NUMBER,
@@ -66,6 +66,8 @@ int sdla_lexer_choice(sdla_lexer *lexer, const char *what, const char *const *fi
 void sdla_lexer_version(sdla_lexer *lexer, const char *format, int newest);
 /* Skips empty lines. True if a statement follows, and false before a closing brace or the end. */
 bool sdla_lexer_next_statement(sdla_lexer *lexer);
+/* After that gave false within a block. */
+void sdla_lexer_close(sdla_lexer *lexer, sdla_token opening);
 void sdla_lexer_end_statement(sdla_lexer *lexer);
 
 bool sdla_name_is_word(const char *name);

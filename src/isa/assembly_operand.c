@@ -25,6 +25,8 @@ static int parse_subscripts(sdla_lexer *lexer, const sdla_index_syntax *syntax, 
     next->start = syntax->parse(syntax->context);
     next->extent = sdla_lexer_accept(lexer, "+:") ? syntax->parse(syntax->context) : SDLA_NO_REGISTER;
   }
+  if (sdla_token_is(lexer->token, ":"))
+    sdla_lexer_fail(lexer, lexer->token, "a range is START +: EXTENT, and not START : END");
   if (!sdla_lexer_accept(lexer, "]")) sdla_lexer_fail_expecting(lexer, "'+:', ',' or ']'");
   return count;
 }

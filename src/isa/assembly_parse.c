@@ -86,6 +86,7 @@ static void parse_kernel_body(sdla_assembly_unit *unit) {
   unit->tensors = unit->semaphores = (sdla_names){0};
   kernel->tensors.count = kernel->semaphores.count = kernel->instructions.count = 0;
   memset(kernel->code, 0, sizeof kernel->code);
+  sdla_token opening = lexer->token;
   sdla_lexer_expect(lexer, "{");
   while (sdla_lexer_next_statement(lexer)) {
     int keyword = sdla_lexer_choice(lexer, "a declaration or a level", keywords, sizeof(char *), SDLA_COUNT(keywords));
@@ -97,7 +98,7 @@ static void parse_kernel_body(sdla_assembly_unit *unit) {
       parse_tensor(unit, keyword == PARAMETER);
     sdla_lexer_end_statement(lexer);
   }
-  sdla_lexer_expect(lexer, "}");
+  sdla_lexer_close(lexer, opening);
 }
 
 static void parse_main_body(sdla_assembly_unit *unit) {

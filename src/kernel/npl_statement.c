@@ -186,7 +186,7 @@ static void fail_on_statement(sdla_lexer *lexer) {
   for (int i = 0; i < SDLA_ROLE_COUNT; i++) sdla_suggestion_consider(&suggestion, sdla_role_names[i]);
   const char *advice = sdla_token_is(at, "define")        ? "; defines come before the kernel, and `let` within it"
                        : sdla_token_is(at, "else")        ? "; `else` goes on the line of the closing brace"
-                       : sdla_token_is(lexer->token, "=") ? "; `let` names a value"
+                       : sdla_token_is(lexer->token, "=") ? "; `let` names a value, and `copy TO, FROM` fills a buffer"
                                                           : sdla_suggestion_text(lexer->arena, &suggestion, "");
   sdla_lexer_fail(lexer, at, "no statement starts with '%s'%s", suggestion.typed, advice);
 }
@@ -222,12 +222,13 @@ void sdla_npl_block(sdla_npl_parser *p) {
   if (p->depth++ >= SDLA_NPL_MAX_DEPTH)
     sdla_lexer_fail(lexer, lexer->token, "brackets and blocks nest at most %d deep", SDLA_NPL_MAX_DEPTH);
   count_statement(p);
+  sdla_token opening = lexer->token;
   sdla_lexer_expect(lexer, "{");
   while (sdla_lexer_next_statement(lexer)) {
     parse_statement(p);
     sdla_lexer_end_statement(lexer);
     count_statement(p);
   }
-  sdla_lexer_expect(lexer, "}");
+  sdla_lexer_close(lexer, opening);
   p->depth--;
 }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   sdla_findings findings;
   SDLA_LIST(const char *) doubts; /* what it could not decide, for people */
+  const char *gap;                /* says which part of an output nothing wrote; or NULL */
   int64_t instructions, calls;
 } sdla_verdict;
 

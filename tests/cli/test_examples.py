@@ -161,3 +161,9 @@ def test_the_tutorial_shows_what_its_commands_print(sdla, root):
         assert len({re.search(r"bound by +(\w+)", text)[1] for text in (printed, shown)}) == 1, command
         reached.append(peaks[0])
     assert len(reached) == 5 and reached == sorted(reached) and reached[0] < 1 and reached[-1] >= 95
+
+
+def test_rms_norm(example):
+    x, gain = normal(301, 96), normal(96)
+    found = example("rms_norm.npl", "y", x=x, gain=gain, ROWS=301, WIDTH=96)
+    numpy.testing.assert_allclose(found, x * gain / numpy.sqrt((x * x).mean(1, keepdims=True) + 1e-5), rtol=2**-8)

@@ -143,7 +143,12 @@ MISTAKES = [
     ("tiles 2 {", "tiles 2 manual {", "10:7", "go by way of another memory"),
     ("row <- row {", "row <- row, x[i, :] {", "11:7", "reaches only its tile's SRAM"),
     ("* GAIN", "* GAN", "11:39", "'GAN' is not an input"),
-    ("    }\n", "", "15:1", "expected '}' before the end of the file"),
+    ("    }\n", "", "15:1", "expected '}' before the end of the file, for the '{' on line 3"),
+    ("let i", "// let i", "7:5", "a comment starts with #"),
+    ("* GAIN", "** 2", "11:38", "multiply for a power"),
+    ("if i < rows", "for j in range(4)", "9:11", "`for i below COUNT`"),
+    ("if i < rows", "if i && rows", "9:10", "`and`"),
+    ("x[i, :]", "x[i, 0:N]", "10:23", "START +: EXTENT"),
     ("if i < rows", "unroll j below 5000", "11:49", "at most 4096 statements"),
     ("if i < rows", "unroll j below 200", "3:1", "too many statements here"),
 ]
@@ -156,6 +161,39 @@ def test_a_mistake_shows_its_line_and_a_caret(sdla, write, old, new, place, caus
     assert f"k.npl:{place}: error: " in first and cause in first
     line, column = map(int, place.split(":"))
     assert shown[caret.index("^") :] == text.split("\n")[line - 1][column - 1 :]
+
+
+def test_every_comparison_in_an_expression_that_spans_lines(sdla, write, tmp_path):
+    text = """npl 1
+        kernel k clusters 1 tiles 1 { output y: dram fp32[4]; input x: dram fp32[4]
+          parallel tile { buffer b: tile fp32[4]; copy b, x
+            vector b <- b { b = (b > 0 + 1) + 2 * (b >= 1) +
+                                4 * (b <= 1) + 8 * (
+                                  b != 1) }
+            copy y, b } }"""
+    x = numpy.array([0, 1, 2, numpy.nan], numpy.float32)
+    numpy.save(tmp_path / "x.npy", x)
+    sdla("exec", write(text), "--input", f"x={tmp_path}/x.npy", "--output", f"y={tmp_path}/y.npy")
+    assert (numpy.load(tmp_path / "y.npy") == (x > 1) + 2 * (x >= 1) + 4 * (x <= 1) + 8 * (x != 1)).all()
+
+
+@pytest.mark.parametrize(
+    "body, warning",
+    [
+        ("vector b { b = 1 }; copy y, b", None),
+        ("vector b { b = 1 }", "nothing writes output y"),
+        ("vector b { b = 1 }; copy y[0 +: 2, :], b[0 +: 2, :]", "a part of output y, which starts at [2, 0]"),
+        ("copy y, b", "which nothing has written"),
+    ],
+)
+def test_exec_warns_of_values_that_nothing_wrote(sdla, write, body, warning):
+    path = write(
+        "npl 1\nkernel k clusters 1 tiles 1 { output y: dram fp32[3, 4]\n"
+        f"parallel tile {{ buffer b: tile fp32[3, 4]; {body} }} }}"
+    )
+    warnings = [each for each in sdla("exec", path)["warnings"] if "nothing" in each]
+    assert [warning in each for each in warnings] == [True] * bool(warning)
+    assert not warning or warning in sdla.call("check", path, "--json").stdout
 
 
 def test_an_excess_of_sram_lists_the_buffers(sdla, root):

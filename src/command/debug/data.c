@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_COLUMNS_SHOWN = 16, MOST_VALUES_SHOWN = 256 };
+enum { MOST_COLUMNS_SHOWN = 8, MOST_ROWS_SHOWN = 16, MOST_VALUES_SHOWN = 256 };
 
 static void skip_spaces(const char **text) { *text += strspn(*text, " \t"); }
 
@@ -86,8 +86,11 @@ static sdla_status find_whole(sdla_session *session, const char *name, sdla_exce
   }
   for (int32_t i = 0; kernel && i < kernel->semaphores.count; i++)
     sdla_suggestion_consider(&suggestion, kernel->semaphores.items[i].name);
-  return SDLA_REFUSE(error, "no tensor, buffer or semaphore here is named '%s'%s", name,
-                     sdla_suggestion_text(session->scratch, &suggestion, "; see `info tensors`"));
+  return SDLA_REFUSE(
+      error, "no tensor, buffer or semaphore here is named '%s'%s", name,
+      sdla_suggestion_text(
+          session->scratch, &suggestion,
+          "; see `info tensors`. Integers keep no names, but `where` and `queues` show them in the operands"));
 }
 
 /* `I`, `:`, `START +: EXTENT`, or NumPy's `START:END`. */
@@ -207,16 +210,17 @@ static void print_range(sdla_session *session, const sdla_excerpt *range) {
   int64_t columns = range->extent[SDLA_LAST_AXIS];
   assert(columns > 0);
   int64_t rows = sdla_excerpt_count(range) / columns;
-  /* A single row is folded into lines. */
-  int64_t shown = sdla_min(columns, rows == 1 ? MOST_VALUES_SHOWN : MOST_COLUMNS_SHOWN);
-  int64_t shown_rows = sdla_min(rows, MOST_VALUES_SHOWN / shown);
+  /* Rows that are shown whole are folded into lines. */
+  int64_t shown =
+      sdla_min(columns, rows == 1 || rows <= MOST_VALUES_SHOWN / columns ? MOST_VALUES_SHOWN : MOST_COLUMNS_SHOWN);
+  int64_t shown_rows = sdla_min(rows, sdla_max(MOST_ROWS_SHOWN, MOST_VALUES_SHOWN / columns));
   sdla_grid grid = {.arena = session->scratch, .right_aligned = ~(uint64_t)1};
   for (int64_t row = 0; row < shown_rows; row++) {
     double values[MOST_VALUES_SHOWN];
     read_row(session, range, row, shown, values);
     for (int64_t column = 0; column < shown; column++) {
       sdla_text cell = {.arena = grid.arena};
-      if (column % (rows == 1 ? MOST_COLUMNS_SHOWN / 2 : shown) == 0) {
+      if (column % MOST_COLUMNS_SHOWN == 0) {
         sdla_excerpt_print_place(&cell, range, row * columns + column);
         SDLA_GRID_ROW(&grid, sdla_text_string(&cell));
         cell = (sdla_text){.arena = grid.arena};

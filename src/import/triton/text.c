@@ -70,6 +70,7 @@ static sdla_status advance(parser *self) {
     char *line = sdla_arena_format(self->arena, "%.*s", (int)length, self->at), *end = line;
     for (; *end && !starts(end, "//"); end++)
       if (*end == '"') end += closing_quote(end) - end;
+    for (char *tab = line; (tab = strchr(tab, '\t'));) *tab = ' ';
     while (end > line && isspace((unsigned char)end[-1])) end--;
     *end = 0;
     self->line = line;

@@ -225,7 +225,7 @@ sdla_status sdla_program_check(sdla_arena *arena, const sdla_chip *chip, const s
   for (sdla_control_event event; !self.stopped && (event = sdla_control_step(&control, NULL)) != SDLA_CONTROL_ENDED;) {
     if (event != SDLA_CONTROL_ISSUED) {
       sdla_findings_add_control_fault(arena, &verdict->findings, NULL, (sdla_member){0}, event, NULL);
-      break;
+      return SDLA_OK;
     }
     self.call = &program->calls.items[control.call];
     sdla_arena *scratch = sdla_arena_child(arena);
@@ -233,5 +233,6 @@ sdla_status sdla_program_check(sdla_arena *arena, const sdla_chip *chip, const s
     sdla_arena_destroy(scratch);
     SDLA_TRY(status);
   }
+  if (!self.stopped) sdla_report_gap(arena, verdict, program, self.contents);
   return SDLA_OK;
 }

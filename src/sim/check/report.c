@@ -209,6 +209,26 @@ void sdla_report_leftovers(sdla_arena *arena, sdla_verdict *verdict, const sdla_
   for (int32_t i = 0; i < walk->order->kernel->semaphores.count; i++) report_balance(arena, verdict, walk, i);
 }
 
+void sdla_report_gap(sdla_arena *arena, sdla_verdict *verdict, const sdla_program *program,
+                     const sdla_contents *contents) {
+  SDLA_EACH (buffer, program->buffers) {
+    const sdla_run_set *written = &contents[buffer - program->buffers.items].written;
+    sdla_run gap = sdla_run_set_gap(written, (sdla_run){0, buffer->values});
+    /* One without a shape may have strides, and so gaps by design. */
+    if (buffer->role != SDLA_OUTPUT || gap.start >= gap.end || (written->count && !buffer->rank)) continue;
+    sdla_tensor type = sdla_buffer_type(buffer);
+    sdla_text text = {.arena = arena};
+    sdla_text_print(&text, "nothing writes %soutput %s", written->count ? "a part of " : "", buffer->name);
+    for (int axis = SDLA_MAX_RANK - type.rank; written->count && axis < SDLA_MAX_RANK; axis++) {
+      sdla_text_print(&text, "%s%" PRId64 "%s", axis == SDLA_MAX_RANK - type.rank ? ", which starts at [" : ", ",
+                      gap.start / type.strides[axis], axis == SDLA_LAST_AXIS ? "]" : "");
+      gap.start %= type.strides[axis];
+    }
+    verdict->gap = sdla_text_string(&text);
+    return;
+  }
+}
+
 bool sdla_report_doubts(sdla_arena *arena, sdla_verdict *verdict, const sdla_walk *walk, bool tried_all) {
   SDLA_EACH (ambiguity, walk->order->ambiguities) {
     draft self = begin(walk->order->arena, walk, SDLA_RACE);

@@ -21,5 +21,8 @@ typedef struct {
 void sdla_report_conflicts(sdla_arena *arena, sdla_verdict *verdict, const sdla_walk *walk);
 /* Of a call that ran to its end: unbalanced semaphores and transfers in flight. */
 void sdla_report_leftovers(sdla_arena *arena, sdla_verdict *verdict, const sdla_walk *walk);
+/* Of a program that ran to its end. `contents` is by buffer. */
+void sdla_report_gap(sdla_arena *arena, sdla_verdict *verdict, const sdla_program *program,
+                     const sdla_contents *contents);
 /* Of a call without races: pairings that are ambiguous all the same, and scatters. Returns whether there are any. */
 bool sdla_report_doubts(sdla_arena *arena, sdla_verdict *verdict, const sdla_walk *walk, bool tried_all);
