@@ -8,7 +8,7 @@
 #   make test-python      builds the wheel, and tests it with torch and Triton
 #   make test-extra       against real checkpoints and outside oracles; needs the Hugging Face hub
 #   make fuzz             each reader under libFuzzer for ten minutes; READERS=npl FUZZ_S=60 narrows it
-#   make bench            speed and memory against their targets; AREAS=timing runs one area
+#   make bench            speed and memory against their targets and the peers; AREAS=timing runs one area
 #   make lint             formatting, static analysis and the order of the layers
 #   make format           rewrites what lint would call badly formatted
 
@@ -57,6 +57,18 @@ lint-packages:
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
+
+# A peer's list is complete, and leaves out what the benchmark never imports. Without the cache, no build is another host's.
+.venv/%/installed: bench/peers/%.requirements.txt
+	@scripts/install-packages python3-venv $(PEER_PACKAGES)
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-cache-dir -r $<
+	touch $@
+
+.venv/llama_cpp/installed: bench/peers/llama_cpp.cmake
+.venv/llama_cpp/installed: PEER_PACKAGES := g++
+.venv/llama_cpp/installed: export CMAKE_ARGS := -DCMAKE_PROJECT_INCLUDE=$(CURDIR)/bench/peers/llama_cpp.cmake
+.venv/llama_cpp/installed: export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 # $(call build_and_test,FOLDER,CMAKE FLAGS)
 define build_and_test

@@ -8,10 +8,12 @@ import importlib
 import pathlib
 import subprocess
 import sys
+import time
 
-from harness import Figure, host
+from harness import Figure, Skipped, host
 
 AREAS = sorted(path.stem for path in pathlib.Path(__file__).with_name("areas").glob("*.py"))
+HEADINGS = {"met": "Every target met", "skipped": "Skipped", "missed": "Targets missed", "failed": "Failed"}
 
 
 def describe_host() -> str:
@@ -27,23 +29,31 @@ def describe(figure: Figure) -> str:
     bounds = {">=": figure.at_least, "<=": figure.at_most}
     target = " ".join(f"{sign} {bound:g}" for sign, bound in bounds.items() if bound is not None)
     verdict = "MISSED" if figure.missed() else "met" if target else ""
-    line = f"  {figure.name:<52} {figure.value:8.2f} {figure.unit:<4} {target:<8} {verdict:<6}  {figure.detail}"
-    return line.rstrip()
+    aim = (
+        "" if figure.aim is None else f"aim {figure.aim:g} {'reached' if figure.reached(figure.aim) else 'not reached'}"
+    )
+    notes = "; ".join(filter(None, (aim, figure.detail)))
+    return f"  {figure.name:<56} {figure.value:9.2f} {figure.unit:<4} {target:<8} {verdict:<6}  {notes}".rstrip()
 
 
-def measure(name: str) -> bool:
-    """Prints an area's figures as they come, and tells whether all were taken and met."""
+def measure(name: str) -> str:
+    """Prints an area's figures as they come. Gives "met", "missed", "failed" or "skipped"."""
     area = importlib.import_module(f"areas.{name}")
     print(f"\n{name}: {area.__doc__}", flush=True)
-    passed = True
+    start, outcome = time.perf_counter(), "met"
     try:
         for figure in area.figures():
             print(describe(figure), flush=True)
-            passed &= not figure.missed()
+            if figure.missed():
+                outcome = "missed"
+    except Skipped as cause:
+        print(f"  SKIPPED: {cause}")
+        return "skipped"
     except subprocess.CalledProcessError as error:
         print(f"  FAILED with exit status {error.returncode}: {' '.join(map(str, error.cmd))[:200]}")
-        return False
-    return passed
+        return "failed"
+    print(f"  That took {time.perf_counter() - start:.0f} s.")
+    return outcome
 
 
 def main() -> int:
@@ -53,9 +63,12 @@ def main() -> int:
     if unknown := [name for name in chosen if name not in AREAS]:
         parser.error(f"there is no area {unknown[0]}; choose from {', '.join(AREAS)}")
     print(describe_host())
-    failed = [name for name in chosen if not measure(name)]
-    print(f"\nTargets were missed in: {', '.join(failed)}." if failed else "\nEvery target was met.")
-    return bool(failed)
+    outcomes = {name: measure(name) for name in chosen}
+    print()
+    for outcome, heading in HEADINGS.items():
+        if names := [name for name in outcomes if outcomes[name] == outcome]:
+            print(f"{heading}: {', '.join(names)}.")
+    return any(outcome in ("missed", "failed") for outcome in outcomes.values())
 
 
 if __name__ == "__main__":

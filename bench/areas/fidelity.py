@@ -1,10 +1,9 @@
 """Tables of shapes, `validate` and a fit, with times scaled to the reference core."""
 
-import pathlib
 import random
 from collections.abc import Iterator
 
-from harness import SCRATCH, Figure, Timing, timed
+from harness import Figure, Timing, table, timed
 
 ROWS = 600
 MOST_PROMPT_TOKENS = 131072
@@ -22,12 +21,6 @@ def prefill_shapes(draw: random.Random) -> Iterator[str]:
         tokens, kv_heads = 2 ** draw.randint(4, 14), draw.choice((1, 2, 4, 8))
         batch = min(2 ** draw.randint(0, 8), MOST_PROMPT_TOKENS // tokens)
         yield f"{batch},{tokens},{tokens},{kv_heads * draw.choice((1, 2, 4, 8))},{kv_heads},128"
-
-
-def table(name: str, lines: list[str]) -> pathlib.Path:
-    SCRATCH.mkdir(exist_ok=True)
-    (SCRATCH / name).write_text("\n".join(lines) + "\n")
-    return SCRATCH / name
 
 
 def seconds(name: str, run: Timing, at_most_s: float) -> Figure:
