@@ -11,6 +11,10 @@ sdla_status sdla_program_verify(const sdla_chip *chip, const sdla_program *progr
 sdla_status sdla_instruction_verify(const sdla_chip *chip, const sdla_kernel *kernel,
                                     const sdla_instruction *instruction, sdla_error *error);
 
+/* The rules of a level's code, in a kernel whose instructions are sound; or with a NULL kernel, of the main program. */
+sdla_status sdla_code_verify(const sdla_program *program, const sdla_kernel *kernel, sdla_level level,
+                             sdla_error *error);
+
 #define SDLA_REQUIRE(condition, error, ...)                                                                            \
   do {                                                                                                                 \
     if (!(condition)) return SDLA_REFUSE((error), __VA_ARGS__);                                                        \

@@ -61,6 +61,8 @@ int64_t sdla_npl_constant(void *context, const char *what);
 /* After `define`, and after `require`. */
 void sdla_npl_define(sdla_npl_parser *p);
 void sdla_npl_require(sdla_npl_parser *p);
+/* Leaves the value unless --define gives one. */
+void sdla_npl_take_given(sdla_npl_parser *p, sdla_token at, const char *name, int64_t *value);
 /* Reads `: TYPE` for a parameter or a buffer. */
 sdla_tensor sdla_npl_type(sdla_npl_parser *p);
 /* Fails unless the kernel places some semaphores of its own. */

@@ -103,16 +103,22 @@ const sdla_instruction *sdla_excerpt_writer(const sdla_session *session, const s
 /* Deletes the watchpoints on what belongs to the call. */
 void sdla_stops_leave_call(sdla_session *session);
 
-/* data.c */
-sdla_debug_action sdla_debug_print, sdla_debug_tensors, sdla_debug_semaphores;
+/* names.c */
 sdla_status sdla_excerpt_parse(sdla_session *session, const char *words, sdla_excerpt *out, sdla_error *error);
 int64_t sdla_excerpt_count(const sdla_excerpt *range);
 void sdla_excerpt_read(sdla_session *session, const sdla_excerpt *range, double *out);
+/* Only the first values of one row. */
+void sdla_excerpt_read_row(sdla_session *session, const sdla_excerpt *range, int64_t row, int64_t count, double *out);
 /* As "[3, 17]", for a place in the order of sdla_excerpt_read. */
 void sdla_excerpt_print_place(sdla_text *text, const sdla_excerpt *range, int64_t place);
 void sdla_excerpt_print_value(sdla_text *text, const sdla_excerpt *range, double value);
 /* The number of the current kernel's semaphore, and the agent that has it for the focus; or -1. */
 int32_t sdla_semaphore_find(const sdla_session *session, const char *name, const sdla_agent **out);
+/* The member of a level that a name means: the focus, its holder, or the first that it holds. */
+const sdla_agent *sdla_focus_holder(const sdla_session *session, sdla_level level);
+
+/* data.c */
+sdla_debug_action sdla_debug_print, sdla_debug_tensors, sdla_debug_semaphores;
 void sdla_print_counters(sdla_text *text, const sdla_counters *counters);
 
 /* queues.c */

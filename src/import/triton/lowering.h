@@ -111,11 +111,13 @@ typedef struct {
   int variant;
 } ttir_rule;
 
-extern const ttir_rule ttir_arithmetic_rules[], ttir_shape_rules[], ttir_memory_rules[], ttir_atomic_rules[],
-    ttir_product_rules[], ttir_reduction_rules[], ttir_control_rules[];
+extern const ttir_rule ttir_real_rules[], ttir_arithmetic_rules[], ttir_shape_rules[], ttir_memory_rules[],
+    ttir_atomic_rules[], ttir_product_rules[], ttir_reduction_rules[], ttir_control_rules[];
 
 /* operations.c */
 
+/* NULL if there is none. */
+const ttir_rule *ttir_rule_for(const char *name);
 /* Blames the present operation, and leaves for the importer's entry. */
 _Noreturn void ttir_refuse(ttir_lowering *self, const char *format, ...) SDLA_PRINTF(2);
 ttir_value ttir_operand(ttir_lowering *self, int number);
@@ -233,6 +235,11 @@ ttir_value ttir_remainder(ttir_lowering *self, ttir_value a, ttir_value b);
 /* Rounding down, by a positive constant. */
 ttir_value ttir_divide_down(ttir_lowering *self, ttir_value a, int64_t divisor);
 ttir_value ttir_modulo(ttir_lowering *self, ttir_value a, int64_t divisor);
+
+/* reals.c */
+
+/* Of the first operand's shape. */
+ttir_node *ttir_real_operand(ttir_lowering *self, int number);
 
 /* masks.c */
 

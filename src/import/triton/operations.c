@@ -90,10 +90,10 @@ sdla_integer ttir_loop(ttir_lowering *self, sdla_integer count) {
   return sdla_ir_loop(self->ir, "i", count);
 }
 
-static const ttir_rule *rule_for(const char *name) {
-  static const ttir_rule *const tables[] = {ttir_arithmetic_rules, ttir_shape_rules,   ttir_memory_rules,
-                                            ttir_atomic_rules,     ttir_product_rules, ttir_reduction_rules,
-                                            ttir_control_rules};
+const ttir_rule *ttir_rule_for(const char *name) {
+  static const ttir_rule *const tables[] = {ttir_real_rules,      ttir_arithmetic_rules, ttir_shape_rules,
+                                            ttir_memory_rules,    ttir_atomic_rules,     ttir_product_rules,
+                                            ttir_reduction_rules, ttir_control_rules};
   for (int i = 0; i < SDLA_COUNT(tables); i++)
     for (const ttir_rule *rule = tables[i]; rule->name; rule++)
       if (strcmp(rule->name, name) == 0) return rule;
@@ -129,7 +129,7 @@ ttir_values ttir_run(ttir_lowering *self, const sdla_ttir_block *block, ttir_val
   for (int32_t i = 0; i < block->operations.count; i++) {
     turn_to(self, block->operations.items[i]);
     const char *name = self->operation->name;
-    const ttir_rule *rule = rule_for(name);
+    const ttir_rule *rule = ttir_rule_for(name);
     if (rule)
       rule->lower(self, rule->variant);
     else if (yields(name))

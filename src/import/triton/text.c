@@ -40,8 +40,6 @@ typedef struct {
   SDLA_LIST(sdla_ttir_operation *) operations;
 } parser;
 
-static bool starts(const char *text, const char *word) { return strncmp(text, word, strlen(word)) == 0; }
-
 /* From an opening quote to the closing one, or to the line's last character. */
 static const char *closing_quote(const char *at) {
   while (at[1] && at[1] != '\n' && *++at != '"')
@@ -50,7 +48,7 @@ static const char *closing_quote(const char *at) {
 }
 
 static sdla_status note_alias(parser *self) {
-  if (!starts(self->line, "#loc")) return SDLA_OK;
+  if (!ttir_starts(self->line, "#loc")) return SDLA_OK;
   long number = isdigit((unsigned char)self->line[strlen("#loc")]) ? strtol(self->line + strlen("#loc"), NULL, 10) : 0;
   if (!sdla_is_index(number, MOST_ALIASES))
     return SDLA_REFUSE(self->error, "a location's number is below %d", MOST_ALIASES);
@@ -68,7 +66,7 @@ static sdla_status advance(parser *self) {
     if (length > LONGEST_LINE)
       return SDLA_REFUSE(self->error, "a line of Triton IR has at most %d bytes", LONGEST_LINE);
     char *line = sdla_arena_format(self->arena, "%.*s", (int)length, self->at), *end = line;
-    for (; *end && !starts(end, "//"); end++)
+    for (; *end && !ttir_starts(end, "//"); end++)
       if (*end == '"') end += closing_quote(end) - end;
     for (char *tab = line; (tab = strchr(tab, '\t'));) *tab = ' ';
     while (end > line && isspace((unsigned char)end[-1])) end--;
@@ -87,7 +85,7 @@ static const char *take_location(char *line) {
   for (char *at = line; *at; at++) {
     if (*at == '"') at += closing_quote(at) - at;
     depth += (*at == '(') - (*at == ')' && depth > 0);
-    if (depth || !starts(at, " loc(")) continue;
+    if (depth || !ttir_starts(at, " loc(")) continue;
     *at = 0;
     return at + 1;
   }
@@ -147,7 +145,7 @@ static sdla_status read_names(parser *self, const char *text, sdla_ttir_numbers 
     if (*at != '%') continue;
     size_t length = strspn(at + 1, NAME_CHARACTERS "#");
     const char *name = sdla_arena_format(self->arena, "%.*s", (int)length, at + 1), *after = at + 1 + length;
-    if (*after == ':' || starts(after, " = "))
+    if (*after == ':' || ttir_starts(after, " = "))
       SDLA_TRY(define(self, name, *after == ':' ? after + 1 : NULL, arguments));
     else
       SDLA_TRY(use(self, name, operands));
@@ -229,7 +227,7 @@ static sdla_status read_operation(parser *self, sdla_ttir_operation **out) {
  * call names its callee first. 0 if it names none. */
 static int32_t line_in_source(parser *self, const char *location, int *steps) {
   for (const char *at = location; *at && ++*steps < MOST_LOCATION_STEPS * MOST_DEPTH; at++) {
-    if (starts(at, "#loc")) {
+    if (ttir_starts(at, "#loc")) {
       unsigned long number = isdigit((unsigned char)at[strlen("#loc")]) ? strtoul(at + strlen("#loc"), NULL, 10) : 0;
       *steps += MOST_DEPTH;
       int32_t line =
@@ -266,14 +264,15 @@ static sdla_status read_module(parser *self) {
   sdla_ttir_operation *operation;
   SDLA_TRY(advance(self));
   while (self->line) {
-    if (!starts(self->line, "module") && !starts(self->line, "tt.func"))
+    if (!ttir_starts(self->line, "module") && !ttir_starts(self->line, "tt.func"))
       return SDLA_REFUSE(self->error, "expected a module of Triton IR, as a compiled kernel's asm[\"ttir\"] is");
     SDLA_TRY(read_operation(self, &operation));
     SDLA_TRY(advance(self));
   }
   SDLA_EACH (each, self->operations) {
     const char *name = strchr((*each)->text, '@');
-    if (strcmp((*each)->name, "tt.func") != 0 || starts((*each)->text, " private") || !name || !(*each)->regions.count)
+    if (strcmp((*each)->name, "tt.func") != 0 || ttir_starts((*each)->text, " private") || !name ||
+        !(*each)->regions.count)
       continue;
     self->at = (*each)->at;
     if (self->module->function)

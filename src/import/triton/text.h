@@ -5,6 +5,10 @@
 #include "base/arena.h"
 #include "numeric/view.h"
 
+#include <string.h>
+
+static inline bool ttir_starts(const char *text, const char *word) { return strncmp(text, word, strlen(word)) == 0; }
+
 /* Like every shape in this folder, it has four axes, of which the last `rank` count. */
 typedef struct {
   sdla_format format; /* in which memory holds an element, or what it points to */

@@ -19,7 +19,7 @@ static const struct {
 };
 
 static bool skip(const char **at, const char *word) {
-  bool found = strncmp(*at, word, strlen(word)) == 0;
+  bool found = ttir_starts(*at, word);
   if (found) *at += strlen(word);
   return found;
 }
@@ -70,7 +70,7 @@ const char *sdla_ttir_last_type(const char *text) {
       depth--;
     } else if (!depth && (*at == ':' || *at == ',')) {
       last = at + 1;
-    } else if (!depth && strncmp(at, " to ", strlen(" to ")) == 0) {
+    } else if (!depth && ttir_starts(at, " to ")) {
       last = at + strlen(" to ");
     }
   }
