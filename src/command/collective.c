@@ -101,6 +101,7 @@ static sdla_status run(sdla_invocation *invocation, sdla_error *error) {
   SDLA_TRY(sdla_given_chip(invocation, &chip, error));
   if (sdla_given(invocation, "min-bytes")->given || sdla_given(invocation, "max-bytes")->given)
     return run_range(invocation, chip, error);
+  sdla_warn_unused(invocation, "factor", "without a range of sizes, from -b to -e");
   SDLA_TRY(sdla_cases_read(invocation, path, columns, &cases, error));
   if (!path) return put_case(invocation, chip, request_of(invocation), invocation->result, error);
   sdla_tree results = sdla_tree_list(invocation->result, "results");

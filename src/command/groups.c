@@ -46,8 +46,8 @@ sdla_compile_options sdla_given_compiler(const sdla_invocation *invocation) {
 }
 
 const sdla_option sdla_simulation_options[] = {
-    {"threads", SDLA_OPTION_COUNT, "N", "host threads (default: one for each core)", .host_only = true, .minimum = 1,
-     .maximum = 1024},
+    {"threads", SDLA_OPTION_COUNT, "N", "host threads that compute values (default: one for each core)",
+     .host_only = true, .minimum = 1, .maximum = 1024},
     {"seed", SDLA_OPTION_COUNT, "N", "seed of every draw", .fallback = "0"},
     {"exact", SDLA_OPTION_SWITCH, .help = "simulate without shortcuts: slower; the same values, and time within 1%"},
     {"network", SDLA_OPTION_CHOICE, "flow|packet", "the model of the network between chips", .fallback = "flow"},

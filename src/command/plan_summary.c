@@ -2,6 +2,8 @@
 
 #include "command/serving_results.h"
 
+#include <math.h>
+
 static const json_t *winner_of(const json_t *result) {
   return sdla_tree_at(result, sdla_tree_at(result, "nearest") ? "nearest" : "best");
 }
@@ -33,13 +35,18 @@ void sdla_put_plan_answer(sdla_invocation *invocation) {
     sdla_arena_exhausted(arena);
 }
 
-static void summarise_entries(sdla_text *text, const char *heading, const json_t *list) {
+/* Once the targets are met, a row must be so many times faster than the one before to be shown. */
+static void summarise_entries(sdla_text *text, const char *heading, const json_t *list, double least_gain) {
   sdla_arena *arena = text->arena;
   sdla_grid grid = {.arena = arena, .right_aligned = 0x3e};
   size_t index;
   const json_t *entry;
+  double shown_ratio = INFINITY;
   SDLA_GRID_ROW(&grid, heading, "batch, tokens", "USD/M tokens", "power", "first token", "per token", "");
   json_array_foreach (list, index, entry) {
+    double ratio = sdla_number_at(entry, "latency_over_target");
+    if (shown_ratio <= 1 && ratio * least_gain > shown_ratio) continue;
+    shown_ratio = ratio;
     bool priced = json_is_number(sdla_tree_at(entry, "dollars_per_million_tokens"));
     SDLA_GRID_ROW(&grid, sdla_text_at(entry, "deployment"),
                   sdla_arena_format(arena, "%.0f, %.0f", sdla_number_at(entry, "max_batch"),
@@ -58,8 +65,13 @@ void sdla_summary_plan(sdla_text *text, const json_t *result) {
   sdla_arena *arena = text->arena;
   sdla_text_print(text, "%s\n", verdict_of(arena, result));
   sdla_summary_served(text, result, winner_of(result));
-  if (sdla_tree_at(result, "by_chip.1")) summarise_entries(text, "best of each chip", sdla_tree_at(result, "by_chip"));
-  if (sdla_tree_at(result, "frontier.0")) summarise_entries(text, "frontier", sdla_tree_at(result, "frontier"));
+  if (sdla_tree_at(result, "by_chip.1"))
+    summarise_entries(text, "best of each chip", sdla_tree_at(result, "by_chip"), 0);
+  if (sdla_tree_at(result, "frontier.0")) summarise_entries(text, "frontier", sdla_tree_at(result, "frontier"), 1.1);
+  if (sdla_tree_at(result, "nearest"))
+    sdla_text_print(text,
+                    "\nallow more with --max-chips (now %s) or --max-power, or try a narrower --dtype or other chips\n",
+                    sdla_count_at(arena, result, "inputs.max_chips"));
   sdla_text_print(text, "\nto repeat it:\n  sdla %s\n", sdla_words_text(arena, sdla_plan_winner_words(arena, result)));
 }
 

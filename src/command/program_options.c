@@ -1,6 +1,7 @@
 /* Reads a program, and the arrays for its buffers, from options. */
 #include "command/program_options.h"
 
+#include "command/groups.h"
 #include "report/escape.h"
 #include "study/buffers.h"
 
@@ -25,6 +26,7 @@ sdla_status sdla_load_as_given(sdla_invocation *invocation, const char *path, sd
                                   .dumps = invocation->dumps};
   SDLA_TRY(sdla_program_load(invocation->arena, &request, out, error));
   const sdla_program *program = &out->program;
+  sdla_put_known_errors(invocation->result, out->chip);
   if (out->warning) sdla_warn(invocation, "%s", out->warning);
   sdla_tree_text(invocation->inputs, "chip", program->chip);
   sdla_tree set = sdla_tree_list(invocation->inputs, "set"),

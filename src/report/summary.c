@@ -51,7 +51,9 @@ void sdla_summary_cost(sdla_grid *grid, const json_t *cost) {
   sdla_arena *arena = grid->arena;
   SDLA_GRID_ROW(grid, "time", sdla_quantity_at(arena, cost, "time_s", SDLA_SECONDS));
   SDLA_GRID_ROW(grid, "compute",
-                amount_and_rate(arena, cost, "flop", SDLA_FLOP, SDLA_FLOP_PER_S, "peak_fraction.compute"));
+                sdla_number_at(cost, "flop") == 0
+                    ? "no matrix products"
+                    : amount_and_rate(arena, cost, "flop", SDLA_FLOP, SDLA_FLOP_PER_S, "peak_fraction.compute"));
   SDLA_GRID_ROW(grid, "DRAM",
                 amount_and_rate(arena, cost, "dram_bytes", SDLA_BYTES, SDLA_BYTES_PER_S, "peak_fraction.dram"));
   if (sdla_tree_at(cost, "dram_local_share"))
@@ -111,13 +113,13 @@ void sdla_summary_known_error(sdla_text *text, const json_t *result) {
   json_t *all = json_object_get(result, "known_error");
   const char *name, *separator = "";
   const json_t *known;
-  sdla_text_print(text, "\nknown error of %s%s: ", sdla_text_at(result, "inputs.chip"),
+  sdla_text_print(text, "\n%serror of %s%s: ", json_is_object(all) ? "known " : "", sdla_text_at(result, "inputs.chip"),
                   sdla_tree_at(result, "inputs.set.0") && json_is_object(all) ? ", before --set" : "");
   json_object_foreach (all, name, known) {
     sdla_text_print(text, "%s%s on %s", separator, sdla_percent_at(text->arena, known, "mean_error"), name);
     separator = ", ";
   }
-  sdla_text_print(text, "%s\n", *separator ? "" : "none, since it was never compared with a real chip");
+  sdla_text_print(text, "%s\n", *separator ? "" : "unknown, since it was never compared with a real chip");
 }
 
 void sdla_summary_findings(sdla_text *text, const json_t *result) {

@@ -8,16 +8,23 @@
 #include <math.h>
 #include <string.h>
 
-/* One set of formats, and what it made of the latest passage. */
+/* The reference's first passages are kept for the next set of formats, within this. */
+enum { MOST_KEPT_BYTES = 512 << 20 };
+
+typedef struct {
+  sdla_arena *arena; /* NULL until it is read */
+  const float *logits;
+  const float **streams; /* before the first layer, and after each */
+} passage;
+
+/* One set of formats. */
 typedef struct {
   sdla_arena *arena;
   const sdla_model *model;
   sdla_deployment deployment;
   const sdla_array *weights;
-  sdla_arena *passage_arena;
-  const int32_t *passage;
-  const float *logits;
-  const float **streams; /* before the first layer, and after each */
+  passage *kept;
+  int64_t kept_count;
 } reader;
 
 static const float *widened(sdla_arena *arena, sdla_host *host, sdla_array array, int64_t count) {
@@ -28,10 +35,8 @@ static const float *widened(sdla_arena *arena, sdla_host *host, sdla_array array
 }
 
 static sdla_status read_passage(reader *self, const int32_t *ids, int64_t tokens, sdla_values_options options,
-                                sdla_arena *findings_arena, sdla_findings *findings, sdla_error *error) {
-  if (self->passage == ids) return SDLA_OK;
-  sdla_arena_destroy(self->passage_arena);
-  sdla_arena *arena = self->passage_arena = sdla_arena_child(self->arena);
+                                sdla_arena *findings_arena, sdla_findings *findings, passage *out, sdla_error *error) {
+  sdla_arena *arena = out->arena = sdla_arena_child(self->arena);
   const sdla_deployment *deployment = &self->deployment;
   int64_t streams = self->model->layer_count + 1, position = 0;
   sdla_step step;
@@ -50,12 +55,11 @@ static sdla_status read_passage(reader *self, const int32_t *ids, int64_t tokens
   }
   memcpy(sdla_values_buffer(values, buffers[step.ids.tensor]).codes, ids, (size_t)tokens * sizeof *ids);
   SDLA_TRY(sdla_values_execute(values, &position, findings_arena, findings, error));
-  self->passage = ids;
-  self->logits = sdla_values_buffer(values, buffers[step.logits.tensor]).codes;
-  self->streams = SDLA_NEW(arena, const float *, streams);
+  out->logits = sdla_values_buffer(values, buffers[step.logits.tensor]).codes;
+  out->streams = SDLA_NEW(arena, const float *, streams);
   sdla_host *host = sdla_host_create(arena, sdla_host_best(), 1);
   for (int64_t i = 0; i < streams; i++)
-    self->streams[i] =
+    out->streams[i] =
         widened(arena, host, sdla_values_buffer(values, buffers[step.streams[i].tensor]), tokens * self->model->hidden);
   return SDLA_OK;
 }
@@ -95,9 +99,10 @@ static double ratio_of_lengths(double squares, double reference_squares) {
   return reference_squares > 0 ? sqrt(squares / reference_squares) : 0;
 }
 
-static void add_layers(sdla_accuracy *sums, const reader *narrow, const reader *wide, int64_t token) {
-  int64_t width = wide->model->hidden;
-  for (int64_t layer = 0; layer < wide->model->layer_count; layer++) {
+static void add_layers(sdla_accuracy *sums, const sdla_model *model, const passage *narrow, const passage *wide,
+                       int64_t token) {
+  int64_t width = model->hidden;
+  for (int64_t layer = 0; layer < model->layer_count; layer++) {
     double stream = 0, stream_error = 0, update = 0, update_error = 0;
     for (int64_t i = token * width; i < (token + 1) * width; i++) {
       double right = wide->streams[layer + 1][i], miss = narrow->streams[layer + 1][i] - right;
@@ -135,13 +140,18 @@ static sdla_status compare(sdla_arena *arena, reader *narrow, reader *wide, cons
   for (int64_t start = 0; start + 1 < count; start += request->context, standing->done++) {
     const int32_t *ids = request->tokens.items + start;
     int64_t predictions = sdla_min(request->context, count - start) - 1;
-    SDLA_TRY(read_passage(wide, ids, predictions, options, arena, &out->findings, error));
-    SDLA_TRY(read_passage(narrow, ids, predictions, options, arena, &out->findings, error));
+    int64_t number = start / request->context;
+    passage once = {0}, own, *reference = number < wide->kept_count ? &wide->kept[number] : &once;
+    if (!reference->arena)
+      SDLA_TRY(read_passage(wide, ids, predictions, options, arena, &out->findings, reference, error));
+    SDLA_TRY(read_passage(narrow, ids, predictions, options, arena, &out->findings, &own, error));
     if (out->findings.count) return SDLA_OK;
     for (int64_t i = 0; i < predictions; i++) {
-      add_prediction(out, narrow->logits + i * vocabulary, wide->logits + i * vocabulary, vocabulary, ids[i + 1]);
-      add_layers(out, narrow, wide, i);
+      add_prediction(out, own.logits + i * vocabulary, reference->logits + i * vocabulary, vocabulary, ids[i + 1]);
+      add_layers(out, wide->model, &own, reference, i);
     }
+    sdla_arena_destroy(once.arena);
+    sdla_arena_destroy(own.arena);
   }
   take_means(out, wide->model->layer_count);
   return SDLA_OK;
@@ -166,8 +176,12 @@ sdla_status sdla_accuracy_measure(sdla_arena *arena, sdla_model *model, const sd
   reader wide = {.arena = sdla_arena_child(arena), .model = model, .deployment = deployments[0]};
   wide.deployment.compiler.tile_mode = SDLA_MODE_GEMM; /* the fused mode approximates */
   wide.deployment.formats = (sdla_model_formats){SDLA_FP32, SDLA_FP32, SDLA_FP32, SDLA_FP32};
-  sdla_standing standing = {request->values.progress, "measuring accuracy", "passages",
-                            .total = count * sdla_divide_up(request->tokens.count - 1, request->context)};
+  int64_t passages = sdla_divide_up(request->tokens.count - 1, request->context);
+  /* Each stream is held twice, and the step's other activations take about as much again. */
+  int64_t token_bytes = (int64_t)sizeof(float) * (model->vocabulary + 3 * (model->layer_count + 1) * model->hidden);
+  if (count > 1) wide.kept_count = sdla_clamp(MOST_KEPT_BYTES / token_bytes / request->context, 1, passages);
+  wide.kept = SDLA_NEW(wide.arena, passage, wide.kept_count);
+  sdla_standing standing = {request->values.progress, "measuring accuracy", "passages", .total = count * passages};
   for (int i = 0; i < count; i++) {
     reader narrow = {.arena = sdla_arena_child(arena), .model = model, .deployment = deployments[i]};
     SDLA_TRY(compare(arena, &narrow, &wide, request, &standing, &out[i], error));

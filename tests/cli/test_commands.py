@@ -106,3 +106,10 @@ def test_a_full_output_is_an_error(sdla):
         done = sdla.call("show", "chip", stdout=full)
     assert done.returncode == 2
     assert "cannot write to standard output" in done.stderr
+
+
+def test_a_program_has_its_chips_known_error(sdla, root):
+    program = root / "examples/vector_add.npl"
+    assert sdla("exec", program)["known_error"] == sdla("show", "chip")["known_error"]
+    text = sdla.text("exec", program, "--chip", "maia300")
+    assert "error of maia300: unknown" in text and "no matrix products" in text

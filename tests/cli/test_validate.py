@@ -189,7 +189,7 @@ def test_results_say_what_error_is_known(sdla):
     assert "known error of h100: " in sdla.text(*gemm, "h100")
     assert "before --set" in sdla(*gemm, "h100", "--set=clock=1GHz")["known_error"]["GEMM"]["note"]
     assert sdla(*gemm, "h200")["known_error"] is None
-    assert "known error of h200: none" in sdla.text(*gemm, "h200")
+    assert "error of h200: unknown" in sdla.text(*gemm, "h200")
 
 
 @pytest.mark.parametrize(
