@@ -20,6 +20,8 @@ static sdla_status load_chip(sdla_arena *arena, const sdla_program_request *requ
     program->chip_settings.count = 0;
   }
   for (int i = 0; i < request->setting_count; i++) *SDLA_PUSH(arena, program->chip_settings) = request->settings[i];
+  file->chip = request->loaded;
+  if (file->chip && !program->chip_settings.count && strcmp(file->chip->name, program->chip) == 0) return SDLA_OK;
   sdla_status status = sdla_chip_load(arena, program->chip, program->chip_settings.items, program->chip_settings.count,
                                       &file->chip, error);
   if (status != SDLA_OK && recorded)

@@ -10,8 +10,9 @@ typedef struct {
   bool chip_chosen;            /* which gives way to a chip that the text records, unless the user chose it */
   const char *const *settings; /* KEY=VALUE, after any that the text records */
   int setting_count;
-  sdla_defines *defines; /* compile-time parameters and the main program's arguments; may be NULL */
-  sdla_dumps *dumps;     /* or NULL */
+  sdla_defines *defines;   /* compile-time parameters and the main program's arguments; may be NULL */
+  sdla_dumps *dumps;       /* or NULL */
+  const sdla_chip *loaded; /* or NULL; it spares loading a chip of its name without settings */
 } sdla_program_request;
 
 typedef struct {

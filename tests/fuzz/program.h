@@ -33,9 +33,23 @@ static inline void fuzz_round_trip(sdla_arena *arena, const sdla_program_file *f
   fuzz_require(strcmp(text, second) == 0, text, second);
 }
 
+/* Loading it for each input would take most of the time. */
+static inline const sdla_chip *fuzz_default_chip(void) {
+  static sdla_arena *arena;
+  static const sdla_chip *chip;
+  sdla_error error;
+  if (!arena) {
+    arena = sdla_arena_create();
+    if (!arena || sdla_chip_load(arena, "maia200", NULL, 0, &chip, &error) != SDLA_OK) abort();
+  }
+  return chip;
+}
+
 static inline sdla_status fuzz_program(sdla_arena *arena, const char *path, bool runs, sdla_error *error) {
   sdla_program_file file;
-  SDLA_TRY(sdla_program_load(arena, &(sdla_program_request){.path = path, .chip = "maia200"}, &file, error));
+  const sdla_chip *chip = fuzz_default_chip();
+  SDLA_TRY(sdla_program_load(arena, &(sdla_program_request){.path = path, .chip = chip->name, .loaded = chip}, &file,
+                             error));
   fuzz_round_trip(arena, &file);
   const sdla_program *program = &file.program;
   if (!runs || sdla_program_loads(program) || program->chips > FUZZ_MOST_CHIPS) return SDLA_OK;
