@@ -150,6 +150,15 @@ void *sdla_arena_reserve(sdla_arena *arena, size_t bytes) {
   return pages->start;
 }
 
+void *sdla_arena_commit(sdla_arena *arena, size_t bytes) {
+  void *start = sdla_arena_reserve(arena, bytes);
+  /* Where the system lacks this, the pages come one by one. */
+#ifdef MADV_POPULATE_WRITE
+  madvise(start, bytes, MADV_POPULATE_WRITE);
+#endif
+  return start;
+}
+
 static const char *spell_count(size_t count, char *end) {
   *end = '\0';
   do *--end = (char)('0' + count % 10);

@@ -34,6 +34,8 @@ void *sdla_arena_copy(sdla_arena *arena, const void *source, size_t count, size_
     __attribute__((returns_nonnull));
 /* Zeroed pages that cost nothing until they are touched. */
 void *sdla_arena_reserve(sdla_arena *arena, size_t bytes) __attribute__((returns_nonnull));
+/* The same for memory that is about to be filled: it is faulted in at once. */
+void *sdla_arena_commit(sdla_arena *arena, size_t bytes) __attribute__((returns_nonnull));
 char *sdla_arena_format(sdla_arena *arena, const char *format, ...) SDLA_PRINTF(2) __attribute__((returns_nonnull));
 /* Calls release(resource) when the arena goes, even if this very call runs out of memory. */
 void sdla_arena_defer(sdla_arena *arena, void (*release)(void *), void *resource);

@@ -163,7 +163,7 @@ static sdla_status make_weight(sdla_arena *arena, sdla_host *host, const sdla_st
     return sdla_stored_check(first, error);
   }
   *out =
-      sdla_array_at(sdla_arena_reserve(arena, (size_t)sdla_format_bytes(dense, tensor->values)), dense, tensor->values);
+      sdla_array_at(sdla_arena_commit(arena, (size_t)sdla_format_bytes(dense, tensor->values)), dense, tensor->values);
   float scale, *scales = NULL;
   if (recipe->scales.rank) {
     scales = SDLA_NEW(arena, float, sdla_value_extent(recipe->scales, 0));

@@ -5,17 +5,29 @@
 /* Whether any code's magnitude exceeds `largest`. Eight bytes go at a time: a magnitude that does carries into its
  * sign's place. */
 static bool any_exceeds(const char *codes, int64_t count, int bits, uint64_t largest) {
-  uint64_t ones = UINT64_MAX / ((UINT64_C(1) << bits) - 1), signs = ones << (bits - 1);
-  uint64_t lift = ~signs - largest * ones, carries = 0, word;
+  enum { LINE_BYTES = 64, AHEAD_BYTES = 2048 };
+  typedef uint64_t two_words __attribute__((vector_size(16)));
+  uint64_t ones = UINT64_MAX / ((UINT64_C(1) << bits) - 1), signs = ones << (bits - 1), lift = ~signs - largest * ones;
+  two_words carries = {0};
   int64_t bytes = count * bits / 8, at = 0;
+  for (; at + AHEAD_BYTES < bytes; at += LINE_BYTES) {
+    __builtin_prefetch(codes + at + AHEAD_BYTES);
 #pragma GCC unroll 4
-  for (; at + 8 <= bytes; at += 8) {
-    memcpy(&word, codes + at, 8);
+    for (size_t i = 0; i < LINE_BYTES; i += sizeof carries) {
+      two_words words;
+      memcpy(&words, codes + at + i, sizeof words);
+      carries |= (words & ~signs) + lift;
+    }
+  }
+  for (; at < bytes; at += 8) {
+    uint64_t word = 0;
+    if (at + 8 <= bytes)
+      memcpy(&word, codes + at, 8);
+    else
+      memcpy(&word, codes + at, (size_t)(bytes - at));
     carries |= (word & ~signs) + lift;
   }
-  word = 0;
-  memcpy(&word, codes + at, (size_t)(bytes - at));
-  return (carries | ((word & ~signs) + lift)) & signs;
+  return (carries[0] | carries[1]) & signs;
 }
 
 static uint64_t largest_code(const sdla_element *element) {

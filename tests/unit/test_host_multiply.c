@@ -163,10 +163,10 @@ static void every_pair_of_formats_sums_blocks_and_then_scales_them(void **state)
 }
 
 static void four_bit_products_in_integers_keep_the_bits(void **state) {
-  static const sdla_format formats[] = {SDLA_MXFP4, SDLA_MXFP4_E1M2, SDLA_NVFP4, SDLA_INT4};
+  static const sdla_format formats[] = {SDLA_MXFP4, SDLA_MXFP4_E1M2, SDLA_NVFP4, SDLA_INT4, SDLA_MXINT8, SDLA_INT8};
   sdla_random random = {.seed = 6};
-  for (int trial = 0; trial < 48; trial++) {
-    product_case shape = draw_case(&random, formats[trial % 4], formats[trial / 4 % 4]);
+  for (int trial = 0; trial < 120; trial++) {
+    product_case shape = draw_case(&random, formats[trial % 6], formats[trial / 6 % 4]);
     shape.m = 1 + trial % 5, shape.k = sdla_round_up(shape.k, 8), shape.b_along_n = false;
     check_product(*state, &random, shape);
   }

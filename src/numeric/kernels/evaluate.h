@@ -77,14 +77,18 @@ static inline term_tile interpolate(evaluation *run, sdla_term term, float width
 /* Column i joins partial result i % 16. Then the upper half of those is folded on the lower until one is left. */
 INLINE floats reduce_row(term_tile tile, int64_t row, int64_t columns, sdla_term_kind kind, floats identity) {
   enum { PARTIALS = 16, VECTORS = PARTIALS / LANES };
-  floats partial[VECTORS];
-  UNROLLED for (int i = 0; i < VECTORS; i++) partial[i] = identity;
+  floats partial[VECTORS], nans[VECTORS];
+  UNROLLED for (int i = 0; i < VECTORS; i++) partial[i] = nans[i] = identity;
   int64_t at = 0;
   for (; at + PARTIALS <= columns; at += PARTIALS) {
     UNROLLED for (int64_t i = 0; i < VECTORS; i++) {
-      partial[i] = operate(kind, partial[i], load_term(tile, row, at + i * LANES), identity);
+      floats value = load_term(tile, row, at + i * LANES);
+      /* A maximum keeps its NaNs on the side, which shortens its chain. */
+      partial[i] = kind == SDLA_TERM_MAX ? larger(partial[i], value) : operate(kind, partial[i], value, identity);
+      if (kind == SDLA_TERM_MAX) nans[i] = choose(is_nan(value), value, nans[i]);
     }
   }
+  UNROLLED for (int i = 0; i < VECTORS; i++) partial[i] = choose(is_nan(nans[i]), nans[i], partial[i]);
   UNROLLED for (int i = 0; i < VECTORS; i++, at += LANES) {
     if (at >= columns) continue;
     mask inside = is_before(columns, at);
@@ -153,10 +157,29 @@ static inline term_tile read_input(evaluation *run, const sdla_view *view, int n
   return result;
 }
 
+/* For a window of whole, contiguous vectors. */
+INLINE void write_vectors(const sdla_matrix *window, term_tile tile, code_kind coding) {
+  const int size = code_bits(coding) / 8;
+  for (int64_t row = 0; row < window->rows; row++) {
+    char *codes = (char *)window->array.codes + (window->offset + row * window->row_stride) * size;
+    for (int64_t at = 0; at < window->columns; at += LANES)
+      store_codes(codes + at * size, code_of(with_one_nan(load_term(tile, row, at)), coding, NULL, 0, 0), size, LANES);
+  }
+}
+
 static inline void write_output(evaluation *run, const sdla_view *view, term_tile tile) {
   /* One value for a row waits for the row's last tile, as it may replace an input that the others need. */
   if (view->extents[SDLA_LAST_AXIS] == 1 && !run->ends_rows) return;
-  sdla_matrix window = window_on(run, view);
+  const sdla_matrix window = window_on(run, view);
+  bool in_vectors = window.column_stride == 1 && window.columns % LANES == 0;
+  if (in_vectors && window.array.format == SDLA_FP32) {
+    write_vectors(&window, tile, FP32_CODES);
+    return;
+  }
+  if (in_vectors && window.array.format == SDLA_BF16) {
+    write_vectors(&window, tile, BF16_CODES);
+    return;
+  }
   float *free_space = run->free_space;
   term_tile result = new_tile(run, tile.pitch, window.columns > 1);
   for (int64_t row = 0, rows = rows_of(run, result); row < rows; row++)

@@ -48,7 +48,7 @@ struct sdla_host {
 };
 
 /* An expression is evaluated on tiles of up to this many values, or on whole rows if it must be. */
-enum { SDLA_TILE_VALUES = 512 };
+enum { SDLA_TILE_VALUES = 1024 };
 
 static inline int64_t sdla_padded(int64_t values) { return (values + SDLA_WIDEST_LANES - 1) & -SDLA_WIDEST_LANES; }
 

@@ -5,7 +5,7 @@
 
 enum {
   CHUNK = SDLA_LONGEST_BLOCK, /* columns whose slice of b stays in the second-level cache while all of a passes */
-  LONG_SLICE = 1 << 15,       /* of k, where b is streamed past a few rows */
+  LONG_SLICE = 1 << 14,       /* of k, where b is streamed past a few rows */
   SCALES_PITCH = LONG_SLICE / 16 + SDLA_WIDEST_LANES,
   PANEL_SCALES = 3 * SDLA_WIDEST_LANES * PANEL,
 };
@@ -13,7 +13,7 @@ enum {
 typedef struct {
   float sums[TILE_ROWS * PANEL];
   float a[STREAM_ROWS * (LONG_SLICE + SDLA_WIDEST_LANES)], a_scales[TILE_ROWS * SCALES_PITCH];
-  float b[SLICE * (CHUNK + SDLA_WIDEST_LANES)], b_scales[SCALES_PITCH * PANEL];
+  float b[SLICE * (CHUNK + SDLA_WIDEST_LANES)], b_scales[SCALES_PITCH * PANEL + CHUNK / PANEL * PANEL_SCALES];
   float b_rows[PANEL * SLICE_PITCH], b_row_scales[PANEL * SCALES_PITCH]; /* before they are transposed */
 } product_scratch;
 
@@ -67,31 +67,46 @@ static inline void choose_panel(multiplication *job, int64_t panel) {
   b->scales.values = job->scratch->b_scales + (b->block_shift == ONE_BLOCK_SHIFT ? 0 : panel * PANEL_SCALES);
 }
 
-/* Reads a panel of a row-major b. If it is streamed and there are rows of a, multiplies them rather than keep it. */
-static inline void read_panel(multiplication *job, const sdla_matrix *panel, int64_t rows) {
+/* Of a streamed panel, which `later_rows` of the matrix follow. */
+static inline void read_scales(const multiplication *job, const sdla_matrix *panel, int64_t blocks,
+                               int64_t later_rows) {
+  const sdla_format_info *info = &sdla_formats[panel->array.format];
   const tile_operand *b = &job->tile.b;
-  bool has_scales = b->block_shift != ONE_BLOCK_SHIFT;
-  int64_t blocks = ((panel->columns - 1) >> b->block_shift) + 1;
-  sdla_rows elements = {job->scratch->b_rows, SLICE_PITCH};
-  sdla_rows scales = {has_scales ? job->scratch->b_row_scales : NULL, sdla_padded(blocks)};
-  if (!job->streams) {
-    read_operand(elements, scales, panel, job->product->b_format);
-    transpose_rows(b->elements, elements, panel->rows, panel->columns);
-  } else if (has_scales) {
-    const sdla_format_info *info = &sdla_formats[panel->array.format];
-    int64_t pitch = (panel->row_stride >> b->block_shift) * info->block_scale_bytes;
-    const char *codes = sdla_matrix_row(panel, 0).scales;
-    for (int64_t row = 0; row < panel->rows; row++) {
-      for (int64_t at = 0; at < blocks * info->block_scale_bytes; at += LINE_BYTES)
-        prefetch(codes, (PANEL + row) * pitch + at);
-      decode_scales(scales.values + row * scales.pitch, codes + row * pitch, blocks, info);
-    }
+  int64_t bytes = blocks * info->block_scale_bytes;
+  int64_t pitch = (panel->row_stride >> b->block_shift) * info->block_scale_bytes;
+  const char *codes = sdla_matrix_row(panel, 0).scales;
+  for (int64_t row = 0, step = sdla_max(LINE_BYTES / sdla_max(pitch, 1), 1); row < panel->rows; row += step)
+    for (int64_t at = 0; at < bytes; at += LINE_BYTES) prefetch(codes, (PANEL + row) * pitch + at);
+  if (info->scale == SDLA_SCALE_E8M0 && later_rows * pitch >= VECTOR_BYTES) {
+    read_byte_scales(b->scales.values, codes, pitch, blocks);
+    return;
   }
-  if (has_scales) transpose_rows(b->scales, scales, panel->rows, blocks);
-  if (job->streams) stream_panel(&job->tile, &job->stream, panel, rows);
+  sdla_rows scales = {job->scratch->b_row_scales, sdla_padded(blocks)};
+  for (int64_t row = 0; row < panel->rows; row++)
+    decode_scales(scales.values + row * scales.pitch, codes + row * pitch, blocks, info);
+  transpose_rows(b->scales, scales, panel->rows, blocks);
 }
 
-static inline void read_chunk(multiplication *job, const sdla_matrix *chunk) {
+/* Reads the panel of a row-major b that starts at a column. If it is streamed and there are rows of a, multiplies them
+ * rather than keep it. */
+static inline void read_panel(multiplication *job, int64_t column, int64_t k, int64_t rows) {
+  const sdla_matrix panel = sdla_matrix_part(&job->product->b, column, PANEL, k, job->tile.depth);
+  const tile_operand *b = &job->tile.b;
+  bool has_scales = b->block_shift != ONE_BLOCK_SHIFT;
+  int64_t blocks = ((panel.columns - 1) >> b->block_shift) + 1;
+  if (job->streams) {
+    if (has_scales) read_scales(job, &panel, blocks, job->product->b.rows - column - panel.rows);
+    stream_panel(&job->tile, &job->stream, &panel, rows);
+    return;
+  }
+  sdla_rows elements = {job->scratch->b_rows, SLICE_PITCH};
+  sdla_rows scales = {has_scales ? job->scratch->b_row_scales : NULL, sdla_padded(blocks)};
+  read_operand(elements, scales, &panel, job->product->b_format);
+  transpose_rows(b->elements, elements, panel.rows, panel.columns);
+  if (has_scales) transpose_rows(b->scales, scales, panel.rows, blocks);
+}
+
+static inline void read_chunk(multiplication *job, const sdla_matrix *chunk, int64_t first, int64_t k) {
   if (job->product->b_along_n) {
     sdla_matrix stored = sdla_matrix_transposed(chunk);
     job->tile.b.elements.pitch = sdla_round_up(chunk->rows, PANEL) | SDLA_WIDEST_LANES; /* odd in cache lines */
@@ -100,9 +115,8 @@ static inline void read_chunk(multiplication *job, const sdla_matrix *chunk) {
     return;
   }
   for (int64_t column = 0; column < chunk->rows; column += PANEL) {
-    sdla_matrix panel = sdla_matrix_part(chunk, column, PANEL, 0, chunk->columns);
     choose_panel(job, column / PANEL);
-    read_panel(job, &panel, 0);
+    read_panel(job, first + column, k, 0);
   }
 }
 
@@ -140,9 +154,8 @@ static inline void multiply_few_rows(multiplication *job, int64_t k) {
     convert_to_units(job->tile.a.elements.values + row * job->tile.a.elements.pitch, job->tile.depth,
                      &job->stream.units);
   for (int64_t column = 0; column < product->c.columns; column += PANEL) {
-    sdla_matrix panel = sdla_matrix_part(&product->b, column, PANEL, k, job->tile.depth);
     start_sums(job, 0, column, k);
-    read_panel(job, &panel, product->c.rows);
+    read_panel(job, column, k, product->c.rows);
     move_sums(job, 0, column, true);
   }
 }
@@ -151,7 +164,7 @@ static inline void multiply_many_rows(multiplication *job, int64_t k) {
   const sdla_matrix_product *product = job->product;
   for (int64_t first = 0; first < product->c.columns; first += CHUNK) {
     sdla_matrix chunk = sdla_matrix_part(&product->b, first, CHUNK, k, job->tile.depth);
-    read_chunk(job, &chunk);
+    read_chunk(job, &chunk, first, k);
     for (int64_t row = 0; row < product->c.rows; row += TILE_ROWS) {
       read_a(job, row, k);
       for (int64_t column = 0; column < chunk.rows; column += PANEL) {

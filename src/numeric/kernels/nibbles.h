@@ -1,5 +1,5 @@
-/* Products of two four-bit formats. Their elements are small multiples of a unit, so a block's chain is exact and may
- * be summed in integers, eight k at a time and in any order, with the same bits. */
+/* Products of four-bit weights with four-bit elements or eight-bit integers. All are small multiples of a unit, so a
+ * block's chain is exact and may be summed in integers, eight k at a time and in any order, with the same bits. */
 #pragma once
 
 #include "numeric/kernels/tile.h"
@@ -13,7 +13,7 @@ typedef struct {
 } nibble_product;
 
 INLINE float unit_of(const sdla_element *element) {
-  return element->kind == SDLA_ELEMENT_INTEGER ? 1 : element->smallest_normal / (float)(1 << element->mantissa_bits);
+  return (element->kind == SDLA_ELEMENT_INTEGER ? 1 : element->smallest_normal) / (float)(1 << element->mantissa_bits);
 }
 
 INLINE nibble_product nibble_product_of(const sdla_element *a, const sdla_element *b, const float b_values[16]) {
@@ -51,16 +51,21 @@ INLINE words splat_word_at(const float *place) {
   return splat_word(word);
 }
 
-/* Extends the chains by the eight codes in a word of each row of b, from k on. */
+/* Extends the chains by `count` words of each row of b, from k on. They lie within one piece and one group. */
 INLINE void take_nibbles(tile_chains chains, const product_tile *tile, const nibble_product *product, int rows,
-                         const words word[PANEL_VECTORS], int64_t k) {
+                         const words *first, int count, int64_t k) {
   const float *planes = tile->a.elements.values + (k & -PIECE) + (k & (PIECE - 1)) / 8;
   EACH_CHAIN (row, vector, rows) {
     const float *a = planes + row * tile->a.elements.pitch;
-    const words a_bytes[] = {splat_word_at(a), splat_word_at(a + PLANE)};
-    const words b_bytes[] = {look_up_bytes(product->lifted_b, word[vector] & 0x0f0f0f0f),
-                             look_up_bytes(product->lifted_b, word[vector] >> 4 & 0x0f0f0f0f)};
-    floats sum = from_integer(dot_bytes(b_bytes, a_bytes) - splat_word_at(a + 2 * PLANE));
-    chains[row][vector] = fused(sum, splat(product->product_unit), chains[row][vector]);
+    words sum = splat_word(0), surplus = splat_word(0);
+    UNROLLED for (int i = 0; i < count; i++) {
+      words word = first[vector * LANES + i];
+      const words a_bytes[] = {splat_word_at(a + i), splat_word_at(a + PLANE + i)};
+      const words b_bytes[] = {look_up_bytes(product->lifted_b, word & 0x0f0f0f0f),
+                               look_up_bytes(product->lifted_b, word >> 4 & 0x0f0f0f0f)};
+      sum += dot_bytes(b_bytes, a_bytes);
+      surplus += splat_word_at(a + 2 * PLANE + i);
+    }
+    chains[row][vector] = fused(from_integer(sum - surplus), splat(product->product_unit), chains[row][vector]);
   }
 }

@@ -8,20 +8,24 @@
 #include "numeric/kernels/multiply.h"
 
 enum {
+  PAIR_VECTORS = 2,
+  PAIR_PANEL = PAIR_VECTORS * LANES,
   PAIR_ROWS = 12,              /* of a tile */
   BLOCK_ROWS = 32 * PAIR_ROWS, /* of a, which stay in the second-level cache while all of b passes */
   VECTOR_CODES = 2 * LANES,
   PAIRS_PITCH = SLICE / 2 + LANES,
-  BLOCK_SCALES = PANEL_SCALES / PANEL,
+  BLOCK_SCALES = 3 * LANES,
   LEAST_CONVERTED_ROWS = 32, /* with fewer, it does not pay to make BF16 of a b that is not */
 };
 
+#define EACH_PAIR_CHAIN(row, vector, rows) EACH_OF_TILE(row, rows, vector, PAIR_VECTORS)
+
 typedef struct {
-  float a[BLOCK_ROWS * PAIRS_PITCH], b[SLICE / 2 * PANEL]; /* words, each with an even k in its upper half */
-  float a_scales[BLOCK_ROWS * BLOCK_SCALES], b_scales[PANEL_SCALES];
+  float a[BLOCK_ROWS * PAIRS_PITCH], b[SLICE / 2 * PAIR_PANEL]; /* words, each with an even k in its upper half */
+  float a_scales[BLOCK_ROWS * BLOCK_SCALES], b_scales[PAIR_PANEL * BLOCK_SCALES];
   /* On their way. */
-  float values[SLICE * PANEL], row_scales[PANEL_SCALES];
-  uint16_t codes[SLICE * PANEL];
+  float values[SLICE * PAIR_PANEL], row_scales[PAIR_PANEL * BLOCK_SCALES];
+  uint16_t codes[SLICE * PAIR_PANEL];
 } pair_scratch;
 
 _Static_assert(sizeof(pair_scratch) <= SDLA_HOST_WORK_FLOATS * sizeof(float), "the host has room for pairs");
@@ -102,8 +106,8 @@ INLINE words load_pairs(bfloat_rows from, int64_t row, int64_t at, int64_t end) 
 
 static inline int pack_a(pair_scratch *scratch, const sdla_matrix *a, sdla_format seen) {
   words least = splat_word(UINT32_MAX);
-  for (int64_t first = 0; first < a->rows; first += PANEL) {
-    sdla_matrix part = sdla_matrix_part(a, first, PANEL, 0, a->columns);
+  for (int64_t first = 0; first < a->rows; first += PAIR_PANEL) {
+    sdla_matrix part = sdla_matrix_part(a, first, PAIR_PANEL, 0, a->columns);
     bfloat_rows rows = read_bfloats(scratch, &part, seen, scratch->a_scales + first * BLOCK_SCALES);
     for (int64_t row = 0; row < part.rows; row++)
       for (int64_t at = 0; at < part.columns; at += VECTOR_CODES) {
@@ -120,7 +124,7 @@ static inline int pack_b(pair_scratch *scratch, const sdla_matrix *b, sdla_forma
   words least = splat_word(UINT32_MAX);
   bfloat_rows rows = read_bfloats(scratch, b, seen, scratch->row_scales);
   int64_t last = b->rows - 1, depth = b->columns;
-  for (int64_t first = 0; first < PANEL; first += LANES)
+  for (int64_t first = 0; first < PAIR_PANEL; first += LANES)
     for (int64_t at = 0; at < depth; at += VECTOR_CODES) {
       words square[LANES];
       UNROLLED for (int i = 0; i < LANES; i++) {
@@ -128,10 +132,11 @@ static inline int pack_b(pair_scratch *scratch, const sdla_matrix *b, sdla_forma
         least = note_least(least, square[i]);
       }
       transpose(square);
-      UNROLLED for (int i = 0; i < LANES; i++) store(scratch->b + (at / 2 + i) * PANEL + first, from_bits(square[i]));
+      UNROLLED for (int i = 0; i < LANES; i++)
+          store(scratch->b + (at / 2 + i) * PAIR_PANEL + first, from_bits(square[i]));
     }
   if (sdla_format_is_scaled(seen))
-    transpose_rows((sdla_rows){scratch->b_scales, PANEL}, (sdla_rows){scratch->row_scales, BLOCK_SCALES}, b->rows,
+    transpose_rows((sdla_rows){scratch->b_scales, PAIR_PANEL}, (sdla_rows){scratch->row_scales, BLOCK_SCALES}, b->rows,
                    sdla_blocks_in(seen, depth));
   return least_exponent(least);
 }
@@ -147,10 +152,27 @@ static inline int pack_b_along_n(pair_scratch *scratch, const sdla_matrix *b, sd
       words pairs = load_codes(even, 2, count) << 16;
       if (k + 1 < stored.rows) pairs |= load_codes(even + rows.pitch_bytes, 2, count);
       least = note_least(least, pairs);
-      store(scratch->b + k / 2 * PANEL + at, from_bits(pairs));
+      store(scratch->b + k / 2 * PAIR_PANEL + at, from_bits(pairs));
     }
   }
   return least_exponent(least);
+}
+
+/* The next panel of weights comes in from memory while this one is multiplied. */
+typedef struct {
+  const void *codes;
+  int64_t at, row_end, row_bytes, pitch_bytes, rows;
+} pair_fetch;
+
+INLINE void fetch_lines(pair_fetch *fetch) {
+  if (!fetch->rows) return;
+  prefetch_far(fetch->codes, fetch->at);
+  prefetch_far(fetch->codes, fetch->at + LINE_BYTES);
+  fetch->at += LINE_BYTES + LINE_BYTES;
+  if (fetch->at < fetch->row_end) return;
+  fetch->row_end += fetch->pitch_bytes;
+  fetch->at = fetch->row_end - fetch->row_bytes;
+  fetch->rows--;
 }
 
 /* A block of rows by a panel, over one slice of k. */
@@ -160,78 +182,81 @@ typedef struct {
   bool accumulates;
   int64_t depth, group; /* as in a product_tile */
   int a_shift, b_shift;
+  pair_fetch fetch;
 } pair_panel;
 
-INLINE void extend_pair_chains(floats chains[PAIR_ROWS][PANEL_VECTORS], int rows, const pair_scratch *scratch,
-                               int64_t first_row, int64_t k, int64_t end) {
-  const float *a = scratch->a + first_row * PAIRS_PITCH + k / 2, *b = scratch->b + k / 2 * PANEL;
-  for (; k < end; k += 2, a++, b += PANEL) {
-    const words column[PANEL_VECTORS] = {bits_of(load(b)), bits_of(load(b + LANES))};
-    EACH_CHAIN (row, vector, rows)
+INLINE void extend_pair_chains(floats chains[PAIR_ROWS][PAIR_VECTORS], int rows, pair_panel *panel, int64_t first_row,
+                               int64_t k, int64_t end) {
+  const float *a = panel->scratch->a + first_row * PAIRS_PITCH + k / 2, *b = panel->scratch->b + k / 2 * PAIR_PANEL;
+  pair_fetch fetch = panel->fetch;
+  for (; k < end; k += 2, a++, b += PAIR_PANEL) {
+    fetch_lines(&fetch);
+    const words column[PAIR_VECTORS] = {bits_of(load(b)), bits_of(load(b + LANES))};
+    EACH_PAIR_CHAIN (row, vector, rows)
       chains[row][vector] = dot_pairs(splat_word_at(a + row * PAIRS_PITCH), column[vector], chains[row][vector]);
   }
+  panel->fetch = fetch;
 }
 
-/* The tile's sums are in `sums`, a row of PANEL for each of its rows. */
-INLINE void add_pair_groups(const pair_panel *panel, int rows, int64_t first_row, float *sums) {
+/* The tile's sums are in `sums`, a row of PAIR_PANEL for each of its rows. */
+INLINE void add_pair_groups(pair_panel *panel, int rows, int64_t first_row, float *sums) {
   const pair_scratch *scratch = panel->scratch;
   for (int64_t k = 0; k < panel->depth; k += panel->group) {
-    floats chains[PAIR_ROWS][PANEL_VECTORS];
-    EACH_CHAIN (row, vector, rows) chains[row][vector] = splat(0);
-    extend_pair_chains(chains, rows, scratch, first_row, k, sdla_min(k + panel->group, panel->depth));
+    floats chains[PAIR_ROWS][PAIR_VECTORS];
+    EACH_PAIR_CHAIN (row, vector, rows) chains[row][vector] = splat(0);
+    extend_pair_chains(chains, rows, panel, first_row, k, sdla_min(k + panel->group, panel->depth));
     const float *a_scales = scratch->a_scales + first_row * BLOCK_SCALES + (k >> panel->a_shift);
-    const float *b_scales = scratch->b_scales + (k >> panel->b_shift) * PANEL;
-    const floats column[PANEL_VECTORS] = {load(b_scales), load(b_scales + LANES)};
-    EACH_CHAIN (row, vector, rows) {
-      float *sum = sums + row * PANEL + vector * LANES;
+    const float *b_scales = scratch->b_scales + (k >> panel->b_shift) * PAIR_PANEL;
+    const floats column[PAIR_VECTORS] = {load(b_scales), load(b_scales + LANES)};
+    EACH_PAIR_CHAIN (row, vector, rows) {
+      float *sum = sums + row * PAIR_PANEL + vector * LANES;
       store(sum, fused(chains[row][vector], splat(a_scales[row * BLOCK_SCALES]) * column[vector], load(sum)));
     }
   }
 }
 
 /* Rows that fill up a tile are computed from whatever the scratch memory holds, and dropped. */
-INLINE void multiply_pair_rows(const pair_panel *panel, int rows, int64_t first_row) {
-  const sdla_matrix c = sdla_matrix_part(&panel->c, first_row, rows, 0, PANEL);
-  const mask columns[PANEL_VECTORS] = {is_before(c.columns, 0), is_before(c.columns, LANES)};
+INLINE void multiply_pair_rows(pair_panel *panel, int rows, int64_t first_row) {
+  const sdla_matrix c = sdla_matrix_part(&panel->c, first_row, rows, 0, PAIR_PANEL);
+  const mask columns[PAIR_VECTORS] = {is_before(c.columns, 0), is_before(c.columns, LANES)};
   char *corner = (char *)c.array.codes + c.offset * 4;
-  floats chains[PAIR_ROWS][PANEL_VECTORS];
-  EACH_CHAIN (row, vector, rows)
+  floats chains[PAIR_ROWS][PAIR_VECTORS];
+  EACH_PAIR_CHAIN (row, vector, rows)
     chains[row][vector] =
         panel->accumulates && row < c.rows
             ? _mm512_maskz_loadu_ps(columns[vector], corner + (row * c.row_stride + vector * LANES) * 4)
             : splat(0);
   if (panel->group) {
-    _Alignas(floats) float sums[PAIR_ROWS * PANEL];
-    EACH_CHAIN (row, vector, rows) store(sums + row * PANEL + vector * LANES, chains[row][vector]);
+    _Alignas(floats) float sums[PAIR_ROWS * PAIR_PANEL];
+    EACH_PAIR_CHAIN (row, vector, rows) store(sums + row * PAIR_PANEL + vector * LANES, chains[row][vector]);
     add_pair_groups(panel, rows, first_row, sums);
-    EACH_CHAIN (row, vector, rows) chains[row][vector] = load(sums + row * PANEL + vector * LANES);
+    EACH_PAIR_CHAIN (row, vector, rows) chains[row][vector] = load(sums + row * PAIR_PANEL + vector * LANES);
   } else {
-    extend_pair_chains(chains, rows, panel->scratch, first_row, 0, panel->depth);
+    extend_pair_chains(chains, rows, panel, first_row, 0, panel->depth);
   }
-  EACH_CHAIN (row, vector, rows)
+  EACH_PAIR_CHAIN (row, vector, rows)
     if (row < c.rows)
       _mm512_mask_storeu_ps(corner + (row * c.row_stride + vector * LANES) * 4, columns[vector],
                             with_one_nan(chains[row][vector]));
 }
 
-APART void multiply_pair_tile(const pair_panel *panel, int64_t first_row) {
+APART void multiply_pair_tile(pair_panel *panel, int64_t first_row) {
   if (panel->c.rows - first_row > 8)
     multiply_pair_rows(panel, PAIR_ROWS, first_row);
   else
     multiply_pair_rows(panel, 8, first_row);
 }
 
-/* The rows of the next panel of weights come in from memory a few with each tile. */
-static inline void multiply_pair_panel(const pair_panel *panel, const sdla_matrix *b, bool b_along_n) {
-  int64_t tiles = sdla_divide_up(panel->c.rows, PAIR_ROWS), share = b_along_n ? 0 : sdla_divide_up(PANEL, tiles);
+static inline void multiply_pair_panel(pair_panel *panel, const sdla_matrix *b, bool b_along_n) {
   int bits = sdla_formats[b->array.format].element.bits;
-  const void *codes = sdla_matrix_row(b, 0).codes;
-  for (int64_t tile = 0; tile < tiles; tile++) {
-    for (int64_t row = tile * share; row < (tile + 1) * share && row < PANEL; row++)
-      for (int64_t at = 0; at < b->columns * bits / 8; at += LINE_BYTES)
-        prefetch_far(codes, (PANEL + row) * b->row_stride * bits / 8 + at);
-    multiply_pair_tile(panel, tile * PAIR_ROWS);
-  }
+  int64_t pitch = b->row_stride * bits / 8, row_bytes = b->columns * bits / 8;
+  panel->fetch = (pair_fetch){.codes = sdla_matrix_row(b, 0).codes,
+                              .at = PAIR_PANEL * pitch,
+                              .row_end = PAIR_PANEL * pitch + row_bytes,
+                              .row_bytes = row_bytes,
+                              .pitch_bytes = pitch,
+                              .rows = b_along_n ? 0 : PAIR_PANEL};
+  for (int64_t row = 0; row < panel->c.rows; row += PAIR_ROWS) multiply_pair_tile(panel, row);
 }
 
 /* For a product of at most BLOCK_ROWS rows and a SLICE of k. */
@@ -246,13 +271,13 @@ static inline void multiply_pair_block(sdla_host *host, const sdla_matrix_produc
   if (shift != ONE_BLOCK_SHIFT) {
     panel.group = (int64_t)1 << shift;
     for (int64_t row = 0; row < block->a.rows; row++) scratch->a_scales[row * BLOCK_SCALES] = 1;
-    for (int column = 0; column < PANEL; column++) scratch->b_scales[column] = 1;
+    for (int column = 0; column < PAIR_PANEL; column++) scratch->b_scales[column] = 1;
   }
   int a_exponent = pack_a(scratch, &block->a, block->a_format);
   sdla_matrix_product part = *block;
-  for (int64_t column = 0; column < block->c.columns; column += PANEL) {
-    part.b = sdla_matrix_part(&block->b, column, PANEL, 0, panel.depth);
-    part.c = panel.c = sdla_matrix_part(&block->c, 0, BLOCK_ROWS, column, PANEL);
+  for (int64_t column = 0; column < block->c.columns; column += PAIR_PANEL) {
+    part.b = sdla_matrix_part(&block->b, column, PAIR_PANEL, 0, panel.depth);
+    part.c = panel.c = sdla_matrix_part(&block->c, 0, BLOCK_ROWS, column, PAIR_PANEL);
     int b_exponent = (part.b_along_n ? pack_b_along_n : pack_b)(scratch, &part.b, part.b_format);
     if (are_coarse(a_exponent, b_exponent) && (!part.accumulate || panel.group || sums_are_coarse(&part.c)))
       multiply_pair_panel(&panel, &part.b, part.b_along_n);
@@ -268,7 +293,7 @@ static inline bool suits_pairs(const sdla_matrix_product *product) {
     return false;
   /* A panel would cut blocks that run along n. */
   if (product->b_along_n &&
-      (sdla_format_is_scaled(product->b_format) || sdla_formats[product->b.array.format].block_values > PANEL))
+      (sdla_format_is_scaled(product->b_format) || sdla_formats[product->b.array.format].block_values > PAIR_PANEL))
     return false;
   bool b_is_bfloat = product->b_format == SDLA_BF16 && product->b.array.format == SDLA_BF16;
   return (b_is_bfloat || product->c.rows >= LEAST_CONVERTED_ROWS) && has_dot_pairs();

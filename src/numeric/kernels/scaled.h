@@ -22,23 +22,36 @@ INLINE void decode_scales(float *to, const char *from, int64_t count, const sdla
     store(to + at, scale_value(load_sized_codes(from + at * size, size, lanes_before(count, at)), info->scale));
 }
 
+/* Each lane gets its own code in its lowest four bits. */
+INLINE words spread_nibbles(const uint8_t *from) {
+  uint32_t low, high;
+  memcpy(&low, from, sizeof low);
+  memcpy(&high, from + (LANES > 8 ? sizeof low : 0), sizeof high);
+  return choose_words(is_before(8, 0), splat_word(low), splat_word(high)) >> lane_numbers() % 8 * 4;
+}
+
 /* Decodes values from the start of an array. Given a place for the scales, it leaves them apart from the elements. */
 static inline void decode_blocks(float *values, float *scales_apart, sdla_array from, int64_t count) {
   const sdla_format_info *info = &sdla_formats[from.format];
   element_rule rule = rule_of(&info->element);
   int shift = sdla_block_shift(from.format);
+  bool by_table = rule.bits == 4 && LANES > 1;
+  float nibbles[16];
+  for (uint32_t at = 0; by_table && at < 16; at += LANES)
+    store(nibbles + at, element_value(lane_numbers() + at, &rule));
   for (int64_t start = 0; start < count; start += RUN) {
     int64_t length = sdla_min(RUN, count - start), first = start >> shift, blocks = sdla_blocks_in(from.format, length);
     float own_scales[RUN_BLOCKS], *scales = scales_apart ? scales_apart + first : own_scales;
     decode_scales(scales, (const char *)from.scales + first * info->block_scale_bytes, blocks, info);
     uint8_t unpacked[RUN];
     const uint8_t *codes = (const uint8_t *)from.codes + first * info->block_code_bytes;
-    if (rule.bits < 8) {
+    if (rule.bits < 8 && !by_table) {
       sdla_codes_unpack(&info->element, unpacked, codes, blocks, info->block_values);
       codes = unpacked;
     }
     for (int64_t at = 0; at < length; at += LANES) {
-      floats element = element_value(load_codes(codes + at, 1, LANES), &rule);
+      floats element = by_table ? look_up(nibbles, spread_nibbles(codes + at / 2))
+                                : element_value(load_codes(codes + at, 1, LANES), &rule);
       store(values + start + at, scales_apart ? element : with_one_nan(element * splat(scales[at >> shift])));
     }
   }

@@ -14,7 +14,7 @@ typedef struct {
   /* For a pending cast to a wide format: each weight is scaled at once, and then perhaps rounded to BF16. */
   bool scales_weights, rounds_weights;
   bool mirrored; /* they are only scaled, and their four bits are a sign and a magnitude */
-  bool in_units; /* a has four bits too */
+  bool in_units; /* see nibbles.h */
   nibble_product units;
   const char *codes;
   int64_t rows, row_bytes, pitch_bytes;
@@ -51,7 +51,8 @@ static inline bool open_stream(weight_stream *stream, const sdla_matrix_product 
   for (uint32_t at = 0; LANES == 8 && stream->mirrored && at < 8; at += LANES)
     store(stream->marked_nibbles + at, from_bits(bits_of(load(stream->nibbles + at)) ^ (lane_numbers() + at) << 28));
   const sdla_element *of_a = &sdla_formats[product->a_format].element;
-  stream->in_units = bits == 4 && of_a->bits == 4 && product->c.rows <= STREAM_ROWS;
+  stream->in_units = bits == 4 && (of_a->bits == 4 || (of_a->bits == 8 && of_a->kind == SDLA_ELEMENT_INTEGER)) &&
+                     product->c.rows <= STREAM_ROWS;
   if (stream->in_units) stream->units = nibble_product_of(of_a, &info->element, stream->nibbles);
   return true;
 }
@@ -78,8 +79,8 @@ INLINE void prefetch_next_panel(const weight_stream *stream, int64_t at) {
       prefetch(stream->codes, (PANEL + row) * pitch + within);
 }
 
-/* Takes a vector of bytes from each row. Rows past the last repeat it. */
-APART void read_squares(words squares[PANEL_VECTORS][LANES], const weight_stream *stream, int64_t at) {
+/* Takes a vector of bytes from each row, and gives a square for each vector of rows. Rows past the last repeat it. */
+APART void read_squares(words squares[PANEL], const weight_stream *stream, int64_t at) {
   int64_t pitch = stream->pitch_bytes, last = stream->rows - 1;
   int bytes = (int)sdla_min(VECTOR_BYTES, stream->row_bytes - at);
   const char *codes = stream->codes + at;
@@ -93,7 +94,21 @@ APART void read_squares(words squares[PANEL_VECTORS][LANES], const weight_stream
           load_codes(codes + sdla_min(first + i, last) * pitch, 4, bytes / 4);
     }
     transpose(square);
-    UNROLLED for (int i = 0; i < LANES; i++) squares[vector][i] = square[i];
+    UNROLLED for (int i = 0; i < LANES; i++) squares[first + i] = square[i];
+  }
+}
+
+/* Gives the tile's b the E8M0 scales of a whole panel, which are transposed four at a time. It reads up to a vector
+ * past the end of each row. */
+APART void read_byte_scales(float *to, const char *codes, int64_t pitch_bytes, int64_t blocks) {
+  const weight_stream plane = {.codes = codes, .rows = PANEL, .row_bytes = INT64_MAX, .pitch_bytes = pitch_bytes};
+  for (int64_t at = 0; at < blocks; at += VECTOR_BYTES) {
+    words squares[PANEL];
+    read_squares(squares, &plane, at);
+    for (int64_t block = at; block < blocks && block < at + VECTOR_BYTES; block++)
+      UNROLLED for (int64_t vector = 0; vector < PANEL_VECTORS; vector++)
+          store(to + block * PANEL + vector * LANES,
+                scale_value(squares[vector * LANES + (block - at) / 4] >> block % 4 * 8 & 0xff, SDLA_SCALE_E8M0));
   }
 }
 
@@ -111,18 +126,20 @@ INLINE floats mirrored_weight_in(words word, int field, const weight_stream *str
   return from_bits(bits_of(permute(load(stream->marked_nibbles), code)) ^ code << 28);
 }
 
-typedef enum { AS_STORED, WIDENED, MIRRORED } weight_path;
+typedef enum { AS_STORED, WIDENED, MIRRORED, IN_UNITS } weight_path;
 
-/* Uses the weights in one word of each row, from k on. With no rows of a, it stores them. */
+/* Uses the weights in one word of each row, from k on. Each vector of rows has its own square. With no rows of a, it
+ * stores them. */
 INLINE void take_word(tile_chains chains, const product_tile *tile, const weight_stream *stream, code_kind coding,
-                      int rows, const words word[PANEL_VECTORS], int64_t k, weight_path path) {
+                      int rows, const words *word, int64_t k, weight_path path) {
   const bool widens = path == WIDENED;
   const int fields = 32 / code_bits(coding); /* UBSan cannot check a division in an unrolled loop's condition */
   UNROLLED for (int field = 0; field < fields; field++) {
     floats column[PANEL_VECTORS];
     UNROLLED for (int64_t vector = 0; vector < PANEL_VECTORS; vector++) {
-      floats weight = weight_in(word[vector], field, coding, stream);
-      if (path == MIRRORED) weight = mirrored_weight_in(word[vector], field, stream) * scales_of_b(tile, k, vector);
+      floats weight = weight_in(word[vector * LANES], field, coding, stream);
+      if (path == MIRRORED)
+        weight = mirrored_weight_in(word[vector * LANES], field, stream) * scales_of_b(tile, k, vector);
       if (widens && coding >= BYTE_CODES && stream->scales_weights) weight *= scales_of_b(tile, k, vector);
       if (widens && stream->rounds_weights) weight = from_bits(to_bfloat(weight) << 16);
       column[vector] = weight;
@@ -132,42 +149,55 @@ INLINE void take_word(tile_chains chains, const product_tile *tile, const weight
   }
 }
 
-INLINE void stream_rows(const product_tile *shared_tile, const weight_stream *shared, code_kind coding, int rows) {
+/* Takes `run` words at a time, which divides the depth, any group, and the lanes. */
+INLINE void stream_rows(const product_tile *shared_tile, const weight_stream *shared, code_kind coding, int rows,
+                        weight_path path, int run) {
   /* No store can alias these copies, so their fields stay in registers. */
   const product_tile tile = *shared_tile;
   const weight_stream stream = *shared;
-  bool widens = coding != BF16_CODES && (stream.scales_weights || stream.rounds_weights);
+  const int word_codes = 32 / code_bits(coding);
   tile_chains chains;
   start_chains(chains, &tile, rows);
   for (int64_t at = 0, k = 0; k < tile.depth; at += VECTOR_BYTES) {
-    words squares[PANEL_VECTORS][LANES];
+    words squares[PANEL];
     read_squares(squares, shared, at);
-    for (int i = 0; i < LANES && k < tile.depth; i++) {
-      prefetch_next_panel(&stream, at + 4 * i);
-      words word[PANEL_VECTORS];
-      UNROLLED for (int vector = 0; vector < PANEL_VECTORS; vector++) word[vector] = squares[vector][i];
-      if (coding == NIBBLE_CODES && rows && stream.in_units)
-        take_nibbles(chains, &tile, &stream.units, rows, word, k);
-      else if (coding == NIBBLE_CODES && stream.mirrored)
-        take_word(chains, &tile, &stream, coding, rows, word, k, MIRRORED);
-      else if (widens)
-        take_word(chains, &tile, &stream, coding, rows, word, k, WIDENED);
-      else
-        take_word(chains, &tile, &stream, coding, rows, word, k, AS_STORED);
-      k += 32 / code_bits(coding);
+    for (int64_t first = 0; first < LANES && k < tile.depth; first += run) {
+      UNROLLED for (int64_t i = 0; i < run; i++) {
+        prefetch_next_panel(&stream, at + 4 * (first + i));
+        if (path != IN_UNITS)
+          take_word(chains, &tile, &stream, coding, rows, squares + first + i, k + i * word_codes, path);
+      }
+      if (path == IN_UNITS) take_nibbles(chains, &tile, &stream.units, rows, squares + first, run, k);
+      k += (int64_t)run * word_codes;
       if (tile.group && (!(k & (tile.group - 1)) || k == tile.depth)) add_group(chains, &tile, rows, k - 1);
     }
   }
   end_chains(chains, &tile, rows);
 }
 
-INLINE void stream_as(const product_tile *tile, const weight_stream *stream, code_kind coding, int64_t rows) {
+/* One row is the common case, and has so little work for each word that the loop itself would show. */
+INLINE void stream_along(const product_tile *tile, const weight_stream *stream, code_kind coding, int64_t rows,
+                         weight_path path) {
+  enum { LONG_RUN = LANES < 4 ? 1 : 4 };
   if (rows > 1)
-    stream_rows(tile, stream, coding, STREAM_ROWS);
-  else if (rows == 1)
-    stream_rows(tile, stream, coding, 1);
+    stream_rows(tile, stream, coding, STREAM_ROWS, path, 1);
+  else if (rows == 0)
+    stream_rows(tile, stream, coding, 0, path, 1);
+  else if (path != WIDENED && (tile->depth | tile->group) % (LONG_RUN * 32 / code_bits(coding)) == 0)
+    stream_rows(tile, stream, coding, 1, path, LONG_RUN);
   else
-    stream_rows(tile, stream, coding, 0);
+    stream_rows(tile, stream, coding, 1, path, 1);
+}
+
+INLINE void stream_as(const product_tile *tile, const weight_stream *stream, code_kind coding, int64_t rows) {
+  if (coding == NIBBLE_CODES && rows && stream->in_units)
+    stream_along(tile, stream, coding, rows, IN_UNITS);
+  else if (coding == NIBBLE_CODES && stream->mirrored)
+    stream_along(tile, stream, coding, rows, MIRRORED);
+  else if (coding != BF16_CODES && (stream->scales_weights || stream->rounds_weights))
+    stream_along(tile, stream, coding, rows, WIDENED);
+  else
+    stream_along(tile, stream, coding, rows, AS_STORED);
 }
 
 /* Multiplies up to STREAM_ROWS rows by the panel. With no rows, it fills the elements of the tile's b instead. */

@@ -5,11 +5,9 @@
 #include "numeric/kernels/convert.h"
 
 enum {
-  PANEL_VECTORS = LANES == 1 ? 4 : 2,
+  PANEL_VECTORS = LANES == 8 ? 2 : 4,
   PANEL = PANEL_VECTORS * LANES,
-  TILE_ROWS = LANES == 16  ? 8
-              : LANES == 8 ? 6
-                           : 4,
+  TILE_ROWS = LANES == 1 ? 4 : 6,
   /* An operand without scales has one block, whose scale is 1. */
   ONE_BLOCK_SHIFT = 30,
 };
@@ -28,9 +26,10 @@ typedef struct {
   float *sums;   /* TILE_ROWS rows of PANEL */
 } product_tile;
 
-#define EACH_CHAIN(row, vector, rows)                                                                                  \
+#define EACH_OF_TILE(row, rows, vector, vectors)                                                                       \
   UNROLLED for (int64_t row = 0; (row) < (rows); (row)++)                                                              \
-      UNROLLED for (int64_t vector = 0; (vector) < PANEL_VECTORS; (vector)++)
+      UNROLLED for (int64_t vector = 0; (vector) < (vectors); (vector)++)
+#define EACH_CHAIN(row, vector, rows) EACH_OF_TILE(row, rows, vector, PANEL_VECTORS)
 
 typedef floats tile_chains[TILE_ROWS][PANEL_VECTORS];
 

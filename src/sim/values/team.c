@@ -7,7 +7,7 @@
 static const double least_shared_ns = 10000;
 
 /* The granules are whole register blocks for every set of host kernels. */
-enum { ROW_GRANULE = 24, COLUMN_GRANULE = 32, CHUNKS_PER_THREAD = 16 };
+enum { ROW_GRANULE = 24, COLUMN_GRANULE = 64, CHUNKS_PER_THREAD = 16 };
 
 static double product_ns(int64_t rows, int64_t columns, int64_t depth) {
   return (double)columns * (double)depth * ((double)rows + 4) / 48;
@@ -121,12 +121,25 @@ static void run_block(void *context, int thread, int32_t block) {
   sdla_perform_sum(run->team->hosts[thread], run->plan, run->parameters, &run->rota->blocks.items[block]);
 }
 
+/* Between two runs of a plan, the weights have pushed it out of the host's caches. */
+static void fetch_ahead(const plan_run *run, int32_t i) {
+  enum { PLACES_AHEAD = 2, ACTIONS_AHEAD = 6, LINE_BYTES = 64 };
+  const sdla_action *actions = run->plan->actions.items;
+  const int32_t *order = run->rota->order, last = run->plan->actions.count - 1;
+  const sdla_action *far = &actions[order[sdla_min(i + ACTIONS_AHEAD, last)]];
+  const sdla_action *near = &actions[order[sdla_min(i + PLACES_AHEAD, last)]];
+  for (size_t at = 0; at < sizeof *far; at += LINE_BYTES) __builtin_prefetch((const char *)far + at);
+  for (size_t at = 0; at < (size_t)near->place_count * sizeof(sdla_place); at += LINE_BYTES)
+    __builtin_prefetch((const char *)&run->plan->places.items[near->first_place] + at);
+}
+
 static void run_chunk(void *context, int thread, int32_t chunk) {
   plan_run *run = context;
   int32_t start = run->start + chunk * run->chunk_length;
   for (int32_t i = start; i < start + run->chunk_length && i < run->end; i++) {
     const sdla_action *action = &run->plan->actions.items[run->rota->order[i]];
     sdla_bad_index fault;
+    fetch_ahead(run, i);
     if (sdla_perform_action(run->team->hosts[thread], run->plan, run->parameters, action, &fault)) continue;
 #pragma omp critical(sdla_first_fault)
     if (!run->fault.action || action < run->fault.action) run->fault = fault;
