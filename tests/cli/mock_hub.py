@@ -1,14 +1,18 @@
 """A server on the loopback interface that answers as the Hugging Face hub does, and misbehaves on request."""
 
+import contextlib
 import dataclasses
 import hashlib
 import http.server
+import socket
+import ssl
 import threading
 import urllib.parse
 from typing import Any
 
 MODEL = "owner/tiny"
 COMMIT = "c0ffee" + "1" * 34
+TLS_HANDSHAKE = b"\x16"
 
 
 @dataclasses.dataclass
@@ -37,7 +41,15 @@ class MockHub(http.server.ThreadingHTTPServer):
         self.may_break = threading.Event()  # while it is clear, a cut download hangs instead
         self.may_break.set()
         self.surplus = b""  # sent after a file's content
+        self.rambles = False  # a download's answer is an error without end
+        self.tls: ssl.SSLContext | None = None  # with it, the same port speaks https too
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, address = super().get_request()
+        if self.tls and connection.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
+            connection = self.tls.wrap_socket(connection, server_side=True)
+        return connection, address
 
     def close(self) -> None:
         self.may_break.set()
@@ -77,6 +89,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         commit = revision if revision in hub.revisions.values() else hub.revisions.get(revision)
         if hub.status:
             self.reply(hub.status, {})
+        elif hub.rambles and self.command == "GET":
+            self.reply(500, {"Content-Length": None})
+            with contextlib.suppress(ConnectionError):
+                while True:
+                    self.wfile.write(bytes(1 << 20))
         elif stored:
             self.send_content(file, start, {})
         elif model != MODEL:

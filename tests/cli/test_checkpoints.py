@@ -120,6 +120,13 @@ def test_shards_must_agree_with_their_index(sdla, copy):
     assert "no weights" in sdla.refused("run", folder, *STEP)
 
 
+@pytest.mark.parametrize("name", ["{shard}", "..", "inner/shard", "..\\shard", "shard\0", ""])
+def test_an_index_names_only_files_beside_it(sdla, copy, name):
+    index = copy("llama_sharded") / "model.safetensors.index.json"
+    edit_json(index, weight_map={"a": name.format(shard=next(index.parent.glob("*.safetensors")))})
+    assert "must name a file in the index's own folder" in sdla.refused("run", index.parent, *STEP)
+
+
 def test_an_unreadable_tokenizer_stops_only_a_text_prompt(sdla, copy):
     folder = copy("llama")
     (folder / "tokenizer.json").write_text("{")

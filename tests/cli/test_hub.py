@@ -5,10 +5,12 @@ import contextlib
 import json
 import os
 import pty
+import resource
 import select
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -230,6 +232,42 @@ def test_a_redirect_that_only_starts_like_the_hub_gets_no_token(sdla, hub, stora
     assert not any("Bearer" in (request.authorization or "") for request in storage.requests)
 
 
+@pytest.fixture
+def https(hub, tmp_path, monkeypatch):
+    """The hub's own host and port under the other scheme."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=mock -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    hub.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    hub.tls.load_cert_chain(certificate, key)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    return hub.url.replace("http:", "https:")
+
+
+@pytest.mark.parametrize("other", ["host", "scheme"])
+def test_the_same_port_under_another_host_or_scheme_gets_no_token(sdla, hub, https, monkeypatch, other):
+    hub.storage = https if other == "scheme" else hub.url.replace("127.0.0.1", "localhost")
+    monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+    sdla(*SHOW)
+    assert [request.authorization for request in hub.requests] == ["Bearer hf_made_up"] * 2 + [None]
+
+
+def test_a_redirect_from_https_to_http_is_not_followed(sdla, hub, https, monkeypatch):
+    hub.storage = hub.url
+    monkeypatch.setenv("HF_ENDPOINT", https)
+    assert "redirects to an address that is not https" in sdla.refused(*SHOW)
+    assert len(hub.downloads()) == 2  # one for each attempt, and none for the redirect
+
+
+def test_a_full_disk_leaves_a_download_to_be_resumed(sdla, hub, cache):
+    message = sdla.refused(*SHOW, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert ".sdla.incomplete: File too large; make room" in message
+    assert not (cache / "snapshots").exists()
+    sdla(*SHOW)
+    assert hub.downloads() == [("config.json", 0), ("config.json", 1000)]
+    assert_cached(hub, cache)
+
+
 def test_a_redirect_to_a_local_file_is_refused(sdla, hub, tmp_path):
     (tmp_path / "stored").mkdir()
     (tmp_path / "stored/config.json").write_bytes(hub.files["config.json"])
@@ -279,6 +317,8 @@ def test_a_hub_that_cannot_be_reached_is_named(sdla, silent_endpoint, monkeypatc
     [
         ("status", 503, "HTTP 503; try again later"),
         ("surplus", b"  ", "more bytes than it announced"),
+        ("rambles", True, f"HTTP 500, is longer than the limit of {2**24} bytes"),
+        ("headers", {"X-Linked-Size": str(2**28 + 1)}, f"the limit for this kind of file is {2**28}"),
         ("headers", {"X-Repo-Commit": None}, "file's commit"),
         ("headers", {"X-Repo-Commit": "../../../../outside"}, "file's commit"),
         ("headers", {"ETag": '"../../../../outside"'}, "file's etag"),

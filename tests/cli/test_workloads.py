@@ -58,8 +58,19 @@ def test_external_data_stays_in_the_folder(sdla, onnx, tmp_path):
     data.unlink()
     data.symlink_to(shutil.copy(onnx / data.name, tmp_path / "_encoder.data"))
     assert "outside the model's folder" in sdla.refused(*words)
-    model.write_bytes(model.read_bytes().replace(b"the_encoder", b"../_encoder"))
-    assert "outside the model's folder" in sdla.refused(*words)
+    (model.parent / "out").symlink_to(tmp_path)
+    for name in (b"../_encoder", b"/he_encoder", b"out/encoder"):
+        shutil.copy(data, tmp_path / "encoder.data")
+        model.write_bytes((onnx / model.name).read_bytes().replace(b"the_encoder", name))
+        assert "outside the model's folder" in sdla.refused(*words)
+
+
+def test_external_data_may_be_a_link_as_in_the_hubs_cache(sdla, onnx, tmp_path):
+    for folder in ("blobs", "snapshot"):
+        (tmp_path / folder).mkdir()
+    for blob, name in enumerate(["encoder.onnx", "the_encoder.data"]):
+        (tmp_path / "snapshot" / name).symlink_to(shutil.copy(onnx / name, tmp_path / f"blobs/{blob}"))
+    assert sdla("estimate", tmp_path / "snapshot/encoder.onnx", "--dim", "tokens=4")["parameters"]
 
 
 def test_a_damaged_file_is_refused_or_runs(sdla, onnx, tmp_path):
