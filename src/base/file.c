@@ -90,6 +90,7 @@ sdla_status sdla_file_read(sdla_arena *arena, const char *path, size_t limit_byt
                            sdla_error *error) {
   sdla_arena *while_open = sdla_arena_child(arena);
   FILE *stream = fopen(path, "rbe");
+  if (!stream && errno == ENOMEM) sdla_arena_exhausted(arena);
   if (!stream) return fail_with_errno(error, path, "open");
   sdla_arena_defer(while_open, close_stream, stream);
   sdla_status status = read_stream(arena, stream, path, limit_bytes, out, error);

@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/integer.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -7,9 +8,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { SAFE_INTEGER_DIGITS = 18, MAX_STREAMED_OBJECT_BYTES = 16 << 20 };
+enum { SAFE_INTEGER_DIGITS = 18, MAX_BRACKETS = 1 << 23, MAX_STREAMED_OBJECT_BYTES = 16 << 20 };
 
 static const char spaces[] = " \t\r\n";
 
@@ -54,22 +56,57 @@ static sdla_bytes respell_numbers(sdla_arena *arena, sdla_bytes text) {
   return (sdla_bytes){sdla_text_string(&strict), strict.length};
 }
 
+typedef struct {
+  const char *next, *end;
+  const char *scanned; /* the end of the last token that has begun */
+} feed;
+
+/* jansson 2.14 reads past its buffer for a token if that fails to grow, so the room for a long one is tried first. */
+static size_t feed_parser(void *buffer, size_t room, void *context) {
+  enum { LONG_TOKEN_BYTES = 256 };
+  feed *text = context;
+  size_t length = (size_t)sdla_min((int64_t)room, text->end - text->next);
+  while (text->scanned < text->next + length) {
+    const char *token = text->scanned;
+    text->scanned = end_of_token(token, text->end);
+    if (text->scanned - token < LONG_TOKEN_BYTES) continue;
+    void *volatile trial = malloc(4 * (size_t)(text->scanned - token));
+    if (!trial) return (size_t)-1;
+    free(trial);
+  }
+  memcpy(buffer, text->next, length);
+  text->next += length;
+  return length;
+}
+
 /* jansson reports most failures of its allocator as bad syntax, or as nothing at all. */
-static json_t *parse_strictly(sdla_arena *arena, sdla_bytes text, json_error_t *cause) {
+json_t *sdla_json_parse_strictly(sdla_arena *arena, sdla_bytes text, json_error_t *cause) {
   errno = 0;
-  json_t *value = json_loadb(text.bytes, text.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, cause);
+  json_t *value = json_load_callback(feed_parser, &(feed){text.bytes, text.bytes + text.length, text.bytes},
+                                     JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, cause);
   if (!value && (errno == ENOMEM || !*cause->text || json_error_code(cause) == json_error_out_of_memory))
     sdla_arena_exhausted(arena);
   return value;
 }
 
+/* Each takes a hundred times its bytes. */
+static bool has_too_many_brackets(sdla_bytes text) {
+  int64_t count = 0;
+  for (const char *at = text.bytes, *end = at + text.length; end - at > MAX_BRACKETS - count;
+       at = end_of_token(at, end))
+    if ((*at == '[' || *at == '{') && ++count > MAX_BRACKETS) return true;
+  return false;
+}
+
 static sdla_status parse_from_line(sdla_arena *arena, const char *name, int64_t first_line, sdla_bytes text,
                                    json_t **out, sdla_error *error) {
+  if (has_too_many_brackets(text))
+    return SDLA_REFUSE(error, "%s: it has more than the limit of %d objects and arrays", name, MAX_BRACKETS);
   json_error_t cause;
-  json_t *value = parse_strictly(arena, text, &cause);
+  json_t *value = sdla_json_parse_strictly(arena, text, &cause);
   if (!value) {
     sdla_arena *scratch = sdla_arena_child(arena);
-    value = parse_strictly(scratch, respell_numbers(scratch, text), &cause);
+    value = sdla_json_parse_strictly(scratch, respell_numbers(scratch, text), &cause);
     sdla_arena_destroy(scratch);
   }
   if (value) {

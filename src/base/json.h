@@ -11,6 +11,9 @@ sdla_status sdla_json_parse(sdla_arena *arena, const char *name, sdla_bytes text
 /* The same from a file, which may also have comments and trailing commas. */
 sdla_status sdla_json_load(sdla_arena *arena, const char *path, size_t limit_bytes, json_t **out, sdla_error *error);
 
+/* A new reference to any value in standard JSON, or NULL with the cause. */
+json_t *sdla_json_parse_strictly(sdla_arena *arena, sdla_bytes text, json_error_t *cause);
+
 /* Objects one after another, as in JSON Lines, or in one array. */
 typedef struct {
   const char *path, *next, *end;

@@ -38,7 +38,24 @@ def test_a_safetensors_header(sdla, model):
     write_header(weights, {"a": empty_tensor(*[1] * 8)})
     assert "up to 8 sizes" in sdla.capped("run", model, *IDS)
     weights.write_bytes(struct.pack("<Q", 10**6) + b'{"a":'.ljust(10**6, b"["))
-    assert "depth" in sdla.capped("run", model, *IDS)
+    assert "limit of 2048" in sdla.capped("run", model, *IDS)
+
+
+def test_the_objects_and_arrays_of_a_header(sdla, model):
+    text = b'{"a":[' + b"[]," * 2**23
+    (model / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text)
+    assert f"limit of {2**23} objects and arrays" in sdla.capped("run", model, *IDS, memory_mb=64)
+
+
+def test_a_long_string_with_too_little_memory(sdla, model):
+    if sdla.sanitized:
+        pytest.skip("ASan allows no cap on memory")
+    write_header(model / "model.safetensors", {"__metadata__": {"notes": "x" * (2**22 - 9)}})
+    messages = {sdla.refused("run", model, *IDS, **sdla.caps(memory_mb=cap)) for cap in range(6, 24, 2)}
+    assert {message.rsplit(": ")[-1] for message in messages} == {
+        "the host is out of memory\n",
+        "it holds no tensors\n",
+    }
 
 
 def test_many_tensors_take_no_quadratic_time(sdla, model):
@@ -52,7 +69,7 @@ def test_an_index(sdla, model):
     index.write_text(json.dumps({"weight_map": {f"t{i}": f"f{i}" for i in range(2**14 + 1)}}))
     assert "limit of 16384 files" in sdla.capped("run", model, *IDS)
     sparse(index, b"{", 2**26 + 1)
-    assert f"limit of {2**26} bytes" in sdla.capped("run", model, *IDS, memory_mb=64)
+    assert "limit of 64 MiB" in sdla.capped("run", model, *IDS, memory_mb=64)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +153,7 @@ def test_a_decoder_that_would_swell_a_token_stops_at_the_limit(sdla, model):
     change_tokenizer(model, {"decoder": step("Sequence", decoders=[doubling] * 60)})
     assert (
         1000
-        < len(sdla("run", model, "--prompt", "b", "--max-tokens", 2, "--threads", 1, **sdla.caps())["text"])
+        < len(sdla("run", model, "--prompt", "b", "--max-tokens", 1, "--threads", 1, **sdla.caps())["text"])
         < 2**21
     )
 
@@ -146,7 +163,9 @@ def test_the_files_of_a_tokenizer(sdla, model):
     assert f"limit of {2**20} bytes" in sdla.capped("run", model, "--chat", "--prompt", "a", memory_mb=64)
     for name, limit in [("chat_template.jinja", 2**20), ("tokenizer_config.json", 2**26), ("tokenizer.json", 2**28)]:
         sparse(model / name, b"{", limit + 1)
-        assert f"{name}: larger than the limit of {limit}" in sdla.capped("run", model, "--prompt", "a", memory_mb=64)
+        assert f"{name}: larger than the limit of {limit >> 20} MiB" in sdla.capped(
+            "run", model, "--prompt", "a", memory_mb=64
+        )
 
 
 def varint(value):

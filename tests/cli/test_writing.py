@@ -178,7 +178,7 @@ def deepened(source, folder, layers):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_leaves_no_part_of_a_checkpoint(sdla, fixtures, tmp_path, stop):
-    model, folder = deepened(fixtures / "models/llama", tmp_path / "model", 2000), tmp_path / "out"
+    model, folder = deepened(fixtures / "models/llama", tmp_path / "model", 1000), tmp_path / "out"
     folder.mkdir()
     stop_while_writing(sdla, ["quantize", model, "--weights", "nvfp4", "-o", "new"], folder, stop, files=4)
     assert not contents(folder)

@@ -220,7 +220,7 @@ static void what_is_unsupported_or_damaged_is_refused_by_name(void **state) {
   static const char *const cases[][2] = {
       {"{'model': {'type': 'Unigram', 'vocab': [['a', 0.5]]}}", "model: the type \"Unigram\" is not supported"},
       {"{}", "needs a \"vocab\""},
-      {"version https://git-lfs", "not valid JSON"},
+      {"version https://git-lfs", "run `git lfs pull`"},
       {"{'model': {'vocab': {'a': 0, 'b", "not valid JSON"},
       {"{'model': {'vocab': {'a\xe9': 0}, 'merges': []}}", "byte 23 is not UTF-8"},
       {"{'model': {'vocab': {'a': 0,\n'a': 1}, 'merges': []}}", "line 2: the token \"a\" is listed twice"},

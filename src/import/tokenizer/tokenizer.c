@@ -31,9 +31,11 @@ static sdla_status read_file(sdla_arena *arena, sdla_arena *scratch, const char 
   if (valid < whole.length) return SDLA_REFUSE(error, "%s: byte %zu is not UTF-8; save the file as UTF-8", path, valid);
   const sdla_tokenizer_text text = sdla_tokenizer_text_cut(scratch, whole);
   json_t *root;
-  /* Only the whole text shows the exact place of a mistake. */
-  if (sdla_json_parse(scratch, path, text.rest, &root, error) != SDLA_OK)
+  if (sdla_json_parse(scratch, path, text.rest, &root, error) != SDLA_OK) {
+    /* The first names a Git LFS pointer or a web page. Only the whole text shows the exact place of a mistake. */
+    SDLA_TRY(sdla_file_read_document(scratch, path, FILE_LIMIT_BYTES, &(sdla_bytes){0}, error));
     SDLA_TRY(sdla_json_parse(scratch, path, whole, &root, error));
+  }
   SDLA_TRY_IN(read_stages(arena, root, &text, out, error), error, "%s", path);
   return SDLA_OK;
 }

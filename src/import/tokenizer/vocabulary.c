@@ -113,11 +113,11 @@ int32_t sdla_vocabulary_find(const sdla_vocabulary *vocabulary, sdla_bytes token
 }
 
 /* Copies the next string's value to *out and moves *out past it. No value is longer than its spelling. */
-static bool read_string(cursor *in, char **out) {
+static bool read_string(sdla_arena *arena, cursor *in, char **out) {
   if (peek(in) != '"') return false;
   bool escaped;
   sdla_bytes quoted = skip_string(in, &escaped);
-  json_t *decoded = escaped ? json_loadb(quoted.bytes, quoted.length, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
+  json_t *decoded = escaped ? sdla_json_parse_strictly(arena, quoted, &(json_error_t){0}) : NULL;
   if (quoted.length < 2 || (escaped && !decoded)) return false;
   sdla_bytes value = escaped ? sdla_bytes_of_json(decoded) : sdla_bytes_slice(quoted, 1, quoted.length - 1);
   *out = mempcpy(*out, value.bytes, value.length);
@@ -146,7 +146,7 @@ static sdla_status read_tokens(sdla_arena *arena, cursor *in, size_t count, sdla
   do {
     const char *token = pool;
     int32_t id;
-    if (!read_string(in, &pool) || !accept(in, ':') || !read_id(in, &id))
+    if (!read_string(arena, in, &pool) || !accept(in, ':') || !read_id(in, &id))
       return SDLA_REFUSE(error, "expected a token in quotes, a colon and an id below %d", SDLA_TOKEN_ID_LIMIT);
     sdla_vocabulary_entry *slot = find_slot(vocabulary, (sdla_bytes){token, (size_t)(pool - token)});
     if (slot->bytes) return SDLA_REFUSE(error, "the token \"%.*s\" is listed twice", (int)slot->length, token);
@@ -158,12 +158,12 @@ static sdla_status read_tokens(sdla_arena *arena, cursor *in, size_t count, sdla
 }
 
 /* Reads "left right" or ["left", "right"], and leaves the two joined in the buffer. */
-static bool read_merge(cursor *in, char *buffer, size_t *out_left_length, size_t *out_length) {
+static bool read_merge(sdla_arena *arena, cursor *in, char *buffer, size_t *out_left_length, size_t *out_length) {
   char *end = buffer;
   bool pair = accept(in, '[');
-  if (!read_string(in, &end)) return false;
+  if (!read_string(arena, in, &end)) return false;
   char *middle = pair ? end : memchr(buffer, ' ', (size_t)(end - buffer));
-  if (!middle || (pair && !(accept(in, ',') && read_string(in, &end) && accept(in, ']')))) return false;
+  if (!middle || (pair && !(accept(in, ',') && read_string(arena, in, &end) && accept(in, ']')))) return false;
   if (!pair) memmove(middle, middle + 1, (size_t)(--end - middle));
   *out_left_length = (size_t)(middle - buffer);
   *out_length = (size_t)(end - buffer);
@@ -182,7 +182,7 @@ static sdla_status read_merges(sdla_arena *arena, cursor *in, size_t strings, sd
   int32_t rank = 0;
   do {
     size_t middle, end;
-    if (peek(in) != form || !read_merge(in, buffer, &middle, &end))
+    if (peek(in) != form || !read_merge(arena, in, buffer, &middle, &end))
       return SDLA_REFUSE(error, "expected merges that are all \"left right\" or all [\"left\", \"right\"]");
     const sdla_bytes tokens[] = {{buffer, middle}, {buffer + middle, end - middle}, {buffer, end}};
     int32_t ids[SDLA_COUNT(tokens)];
