@@ -6,6 +6,7 @@
 #include "command/serving_results.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -109,6 +110,7 @@ static sdla_status read_request(sdla_invocation *invocation, const sdla_given_se
                              (sdla_objective)sdla_given(invocation, "objective")->integer,
                              sdla_given(invocation, "max-batch")->given,
                              sdla_given(invocation, "max-batch-tokens")->given};
+  out->service.pools[SDLA_MAIN_POOL].deployment.no_advice = true;
   out->service.percentile = sdla_given(invocation, "percentile")->real;
   sdla_tree_integer(invocation->inputs, "max_chips", out->max_chips);
   if (!out->keeps_max_batch) sdla_tree_text(invocation->inputs, "max_batch", NULL);
@@ -151,6 +153,12 @@ static void put_others(const planner *self, const sdla_candidates *tried) {
   put_given(load, invocation, sdla_load_options);
 }
 
+/* A refusal without its remedies, which are flags of `serving`. */
+static const char *cause_of(sdla_arena *arena, const sdla_error *error) {
+  const char *split = strstr(error->message, "; split it"), *remedy = split ? split : strstr(error->message, "; use ");
+  return sdla_arena_format(arena, "%.*s", remedy ? (int)(remedy - error->message) : INT_MAX, error->message);
+}
+
 static sdla_status plan(sdla_invocation *invocation, sdla_error *error) {
   sdla_arena *arena = invocation->arena;
   if (invocation->original)
@@ -175,11 +183,15 @@ static sdla_status plan(sdla_invocation *invocation, sdla_error *error) {
     standing.task = sdla_arena_format(arena, "planning on %s, chip %d of %d", each->name, i + 1, self.choices.count);
     SDLA_TRY(sdla_plan_search(arena, &request, each->chip, &tried, &self.bests[i], error));
     if (!self.bests[i])
-      sdla_warn(invocation, "no deployment of %s within the limits runs: %s", each->name, error->message);
+      sdla_warn(invocation, "no deployment of %s within the limits runs: %s", each->name, cause_of(arena, error));
     else if (sdla_candidate_is_better(self.bests[i], best))
       best = self.bests[i];
   }
-  if (!best) return sdla_error_prefix(error, "no deployment within the limits runs the model"), SDLA_DOES_NOT_FIT;
+  if (!best)
+    return SDLA_FAIL(error, SDLA_DOES_NOT_FIT,
+                     "no deployment within the limits runs the model: %s\nTry a higher --max-chips or --max-power, a "
+                     "narrower --dtype, or another chip.",
+                     cause_of(arena, error));
   SDLA_TRY(put_winner(&self, given.model, &load, best, error));
   put_others(&self, &tried);
   sdla_put_plan_answer(invocation);

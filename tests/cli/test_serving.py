@@ -376,3 +376,9 @@ def test_a_plan_explains_its_winner_and_prints_its_command(sdla, model, tmp_path
     again = sdla(*words[1:], "--profile", "--sensitivity")
     assert (plan["profile"], plan["sensitivity"]) == (again["profile"], again["sensitivity"])
     assert plan["sensitivity"] and plan["best"]["pools"] == again["pools"]
+
+
+def test_a_plan_that_cannot_run_advises_only_its_own_flags(sdla, model):
+    given = (*load(1, 8, 2, "--rate", 1), *SHORT, "--ttft", "1s", "--set", "dram.capacity=1MB", "--max-chips", 1)
+    message = sdla.refused("plan", model, *given)
+    assert "no room for a cache" in message and "--max-chips" in message and "--tp" not in message

@@ -156,6 +156,12 @@ except KeyboardInterrupt:
     assert not os.listdir(tmp_path)
 
 
+def test_an_entrys_arguments_repeat_it_and_give_way_to_other_options():
+    first = sdla.match("gpt2", among=["h100"], batch=4).ranking[0]
+    assert sdla.estimate("gpt2", arguments=first.arguments).time_s == first.time_s
+    assert sdla.estimate("gpt2", arguments=first.arguments, batch=2).inputs.batch == 2
+
+
 def test_the_examples_of_the_manual_run(root, tmp_path):
     (tmp_path / "examples").symlink_to(root / "examples")
     blocks = re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL)
