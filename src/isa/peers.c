@@ -39,10 +39,14 @@ sdla_kernel_variety sdla_peers_survey(sdla_arena *arena, const sdla_kernel *kern
   sdla_kernel_variety found = {0};
   bool *marked = SDLA_NEW(arena, bool, kernel->registers.count);
   marked[SDLA_CHIP_REGISTER] = true;
-  for (bool grew = true; grew;) {
+  /* Only a chain of assignments that runs backwards needs many sweeps, and it is safe to assume the worst of one. */
+  enum { MOST_SWEEPS = 64 };
+  bool grew = true;
+  for (int sweep = 0; grew && sweep < MOST_SWEEPS; sweep++) {
     grew = false;
     for (sdla_level level = 0; level < SDLA_LEVEL_COUNT; level++) grew |= spread(&kernel->code[level], marked, &found);
   }
+  found.steered |= grew;
   SDLA_EACH (instruction, kernel->instructions) survey_instruction(instruction, marked, &found);
   return found;
 }

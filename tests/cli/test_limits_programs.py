@@ -106,6 +106,7 @@ WITHIN = {
         "tile.tensor: mode fused\n" + "tile.tensor: vector b { b = 1 }\n" * 2**14, top="chip fmct"
     ),
     "registers.disa": lambda: assembly(each("r? = ?", 2**16)),
+    "chain.disa": lambda: assembly("".join(f"r{i} = r{i + 1}\n" for i in range(2**16)) + "r65536 = chip"),
     "calls.disa": lambda: assembly(
         "control: nop\n" * 2**14, main="call k on y; if 0 {\n" + "call k on y\n" * 2**15 + "}"
     ),

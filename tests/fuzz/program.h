@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fuzz/target.h"
+#include "fuzz/words.h"
 
 #include "isa/assembly.h"
 #include "isa/verify.h"
