@@ -230,3 +230,11 @@ void *sdla_list_grow(sdla_arena *arena, void *items, int32_t count, int32_t *cap
   *capacity = larger;
   return moved;
 }
+
+void *sdla_list_append(sdla_arena *arena, void *items, int32_t *count, int32_t *capacity, const void *from,
+                       int64_t more, size_t size) {
+  while (*capacity < *count + more) items = sdla_list_grow(arena, items, *capacity, capacity, size);
+  if (more) memcpy((char *)items + (size_t)*count * size, from, (size_t)more * size);
+  *count += (int32_t)more;
+  return items;
+}

@@ -54,11 +54,18 @@ void sdla_arena_defer(sdla_arena *arena, void (*release)(void *), void *resource
 void *sdla_list_grow(sdla_arena *arena, void *items, int32_t count, int32_t *capacity, size_t size)
     __attribute__((returns_nonnull));
 
+void *sdla_list_append(sdla_arena *arena, void *items, int32_t *count, int32_t *capacity, const void *from,
+                       int64_t more, size_t size);
+
 /* Appends a zeroed item and yields its address. The right side of `*SDLA_PUSH(...) =` must not use the list. */
 /* NOLINTBEGIN(bugprone-sizeof-expression): the items may be pointers */
 #define SDLA_PUSH(arena, list)                                                                                         \
   ((list).items = sdla_list_grow((arena), (list).items, (list).count, &(list).capacity, sizeof(*(list).items)),        \
    &(list).items[(list).count++])
+/* Appends the bytes of `more` items, which must not be the list's own. */
+#define SDLA_APPEND(arena, list, from, more)                                                                           \
+  ((list).items = sdla_list_append((arena), (list).items, &(list).count, &(list).capacity, (from), (more),             \
+                                   sizeof(*(list).items)))
 /* NOLINTEND(bugprone-sizeof-expression) */
 
 /* Visits each item through a pointer of the given name. */

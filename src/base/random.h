@@ -28,3 +28,15 @@ static inline int64_t sdla_random_between(sdla_random *random, int64_t low, int6
   assert(low <= high && choices > 0);
   return low + (int64_t)(sdla_random_bits(random) % choices);
 }
+
+/* For tables, whose keys may be long: it takes four integers at a time. */
+static inline uint64_t sdla_hash_integers(uint64_t seed, const int32_t *integers, int64_t count) {
+  uint64_t mixed = seed;
+  int64_t i = 0;
+  for (uint64_t words[2]; i + 4 <= count; i += 4) {
+    __builtin_memcpy(words, integers + i, sizeof words);
+    mixed = (mixed ^ mixed >> 32) * 0x100000001b3U + words[0] + words[1] * 0x9e3779b97f4a7c15U;
+  }
+  for (; i < count; i++) mixed = mixed * 0x100000001b3U + (uint32_t)integers[i];
+  return sdla_hash(mixed, 0);
+}

@@ -15,7 +15,7 @@ enum { MEMO_BUCKETS = 1024 };
 typedef struct memo {
   struct memo *next;
   int32_t length;
-  const int64_t *key;
+  const int32_t *key;
   sdla_cost cost;
   const sdla_record *record; /* NULL without a recorder */
 } memo;
@@ -29,7 +29,7 @@ struct sdla_timer {
   int64_t *registers, *call_arguments;
   const sdla_tape *tape;
   const sdla_take *take; /* of the present call, or NULL */
-  SDLA_LIST(int64_t) key;
+  SDLA_LIST(int32_t) key;
   memo *memos[MEMO_BUCKETS];
 };
 
@@ -146,28 +146,28 @@ static sdla_status simulate(const execution *run, int32_t kernel, sdla_cost *cos
   return status;
 }
 
-static void make_key(sdla_timer *timer, const sdla_kernel *kernel) {
+static void make_key(sdla_timer *timer, int32_t number) {
+  const sdla_kernel *kernel = &timer->program->kernels.items[number];
   timer->key.count = 0;
-  *SDLA_PUSH(timer->arena, timer->key) = kernel - timer->program->kernels.items;
-  for (int32_t i = 0; i < kernel->registers.arguments.count; i++)
-    *SDLA_PUSH(timer->arena, timer->key) = timer->call_arguments[i];
-  for (int32_t chip = 0; timer->take && chip < sdla_program_chips(timer->program); chip++)
-    for (int32_t i = 0; i < sdla_track_count(kernel) && (chip == 0 || timer->take[chip].tracks != timer->take->tracks);
-         i++)
-      SDLA_EACH (value, timer->take[chip].tracks[i]) *SDLA_PUSH(timer->arena, timer->key) = *value;
+  SDLA_APPEND(timer->arena, timer->key, &number, 1);
+  SDLA_APPEND(timer->arena, timer->key, timer->call_arguments, 2 * (int64_t)kernel->registers.arguments.count);
+  for (int32_t chip = 0; timer->take && chip < sdla_program_chips(timer->program); chip++) {
+    const sdla_track *tracks = timer->take[chip].tracks;
+    for (int32_t i = 0; i < sdla_track_count(kernel) && (chip == 0 || tracks != timer->take->tracks); i++)
+      SDLA_APPEND(timer->arena, timer->key, tracks[i].items, tracks[i].count);
+  }
 }
 
 static sdla_status recall_or_simulate(const execution *run, int32_t kernel, sdla_cost *cost,
                                       const sdla_record **recalled, sdla_error *error) {
   sdla_timer *timer = run->timer;
   if (timer->options.exact) return simulate(run, kernel, cost, error);
-  make_key(timer, &timer->program->kernels.items[kernel]);
+  make_key(timer, kernel);
   size_t count = (size_t)timer->key.count;
-  uint64_t hash = 0;
-  SDLA_EACH (word, timer->key) hash = sdla_hash(hash, (uint64_t)*word);
+  uint64_t hash = sdla_hash_integers(0, timer->key.items, timer->key.count);
   memo **bucket = &timer->memos[hash % MEMO_BUCKETS];
   for (const memo *known = *bucket; known; known = known->next)
-    if (known->length == timer->key.count && memcmp(known->key, timer->key.items, count * sizeof(int64_t)) == 0) {
+    if (known->length == timer->key.count && memcmp(known->key, timer->key.items, count * sizeof(int32_t)) == 0) {
       *cost = known->cost;
       *recalled = known->record;
       return SDLA_OK;
@@ -176,7 +176,7 @@ static sdla_status recall_or_simulate(const execution *run, int32_t kernel, sdla
   if (has_faulted(run)) return SDLA_OK;
   memo *added = SDLA_NEW(timer->arena, memo, 1);
   *added =
-      (memo){*bucket, timer->key.count, sdla_arena_copy(timer->arena, timer->key.items, count, sizeof(int64_t)), *cost};
+      (memo){*bucket, timer->key.count, sdla_arena_copy(timer->arena, timer->key.items, count, sizeof(int32_t)), *cost};
   added->record = sdla_recorder_keep(timer->options.recorder, timer->arena);
   *bucket = added;
   return SDLA_OK;
