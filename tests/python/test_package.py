@@ -7,6 +7,7 @@ import os
 import pathlib
 import pickle
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -121,6 +122,22 @@ def test_profiles_add_up_and_nest(tmp_path):
     data = page_data((tmp_path / "outer.html").read_text())
     assert sum(call[3] for call in data["timeline"]["calls"][0]) == pytest.approx(outer.time_s * 1e12)
     assert data["timeline"]["calls"][0][0][1] != data["timeline"]["calls"][0][1][1]
+
+
+def test_a_full_disk_keeps_the_old_report(tmp_path):
+    with sdla.profile() as profile:
+        result = sdla.op_gemm(**GEMM)
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for saver in (profile, result):
+        with pytest.raises(sdla.Error, match="report.html: cannot write: File too large"):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+            try:
+                saver.save_report(path)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"report.html": "old"}
 
 
 def test_a_profile_keeps_unlike_chips_apart():
