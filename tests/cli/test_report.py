@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 import shutil
 
 import pytest
@@ -164,3 +165,23 @@ def test_a_match_maps_every_class_of_workload_to_each_chip(report):
     card.get_by_role("button", name="Energy").click()
     assert all("J" in cell for cell in column(page, table, 2))
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_plan_opens_with_its_verdict_and_the_command_that_repeats_it(report, fixtures):
+    load = ("--count", 2, "--rate", 1, "--input-len", 8, "--output-len", 2, "--max-batch-tokens", 16)
+    page, result = report("plan", fixtures / "models/llama", *load, "--ttft", "1ns", "--max-chips", 1, width=360)
+    first = page.locator("section").first
+    assert "the nearest is 1 x maia200" in first.inner_text() and "OVER the target of 1 ns" in first.inner_text()
+    words = ["sdla", "serving", *result["load_arguments"], *result["nearest"]["arguments"]]
+    assert shlex.split(first.locator(".command").text_content()) == words
+    assert set(column(page, "Frontier", 2)) == {"no"} and page.locator("#chip").count() == 1
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_accuracy_has_a_row_and_a_line_for_each_format(report, fixtures):
+    page, result = report("accuracy", fixtures / "models/llama", "--input-ids", "1,2,3,4", "--dtype", "bf16,mxfp4")
+    assert column(page, "Formats", 1) == ["bf16", "mxfp4"]
+    changes = [100 * (row["perplexity"] / row["reference_perplexity"] - 1) for row in result["results"]]
+    shown = [float(cell.replace("\u2212", "-").replace("<", "").rstrip("%")) for cell in column(page, "Formats", 3)]
+    assert shown == pytest.approx(changes, abs=0.1)
+    assert page.locator("#where-the-error-enters polyline").count() == 2
