@@ -6,30 +6,36 @@
 /* The most words that each part of the state takes. */
 enum { AGENT_WORDS = 1, SEMAPHORE_WORDS = 2 + SDLA_MAX_RING, CHANNEL_WORDS = 5, SLOT_WORDS = 4 };
 
-/* One walk over the state serves both to write it down and to compare it. */
+/* One walk over the state serves both to write it down and to compare it, and is compiled once for each. */
+#define WALKS static inline __attribute__((always_inline))
+
 typedef struct {
   const sdla_simulation *simulation;
   int64_t *word;
-  int64_t tolerance_ps;
+  int64_t now_ps, tolerance_ps;
   bool writing, differs;
 } walk;
 
-static void visit_fact(walk *at, int64_t value) {
-  if (at->writing) *at->word = value;
-  at->differs |= *at->word++ != value;
+WALKS void visit_fact(walk *at, int64_t value) {
+  if (at->writing)
+    *at->word++ = value;
+  else
+    at->differs |= *at->word++ != value;
 }
 
-static void visit_amount(walk *at, double amount) {
+WALKS void visit_amount(walk *at, double amount) {
   int64_t bits;
   memcpy(&bits, &amount, sizeof bits);
   visit_fact(at, bits);
 }
 
 /* A time that has passed can delay nothing, so all such are alike. */
-static void visit_time(walk *at, int64_t time_ps) {
-  int64_t ahead_ps = sdla_max(time_ps - at->simulation->now_ps, 0);
-  if (at->writing) *at->word = ahead_ps;
-  at->differs |= llabs(*at->word++ - ahead_ps) > at->tolerance_ps;
+WALKS void visit_time(walk *at, int64_t time_ps) {
+  int64_t ahead_ps = sdla_max(time_ps - at->now_ps, 0);
+  if (at->writing)
+    *at->word++ = ahead_ps;
+  else
+    at->differs |= llabs(*at->word++ - ahead_ps) > at->tolerance_ps;
 }
 
 static int32_t turned_back(int32_t place, int32_t origin, int32_t ring) {
@@ -38,10 +44,15 @@ static int32_t turned_back(int32_t place, int32_t origin, int32_t ring) {
 
 /* Turning a ring, with all its members' counters and cursors, changes nothing. So each is seen from the place at which
  * its first member waits. */
-static void visit_semaphores(walk *at, const sdla_agent *agent) {
+WALKS void visit_semaphores(walk *at, const sdla_agent *agent) {
   const sdla_agent *device = at->simulation->agents;
   for (int32_t i = 0; i < at->simulation->plan->kernel->semaphores.count; i++) {
     const sdla_counters *own = &agent->semaphores[i];
+    if (!own->signalled && own->level != agent->member.level) continue;
+    if (own->ring == 1) {
+      if (own->level == agent->member.level) visit_fact(at, own->counts[0]);
+      continue;
+    }
     int32_t origin = device->reach[own->level].first->semaphores[i].next_wait;
     if (own->signalled) visit_fact(at, turned_back(own->next_signal, origin, own->ring));
     if (own->level != agent->member.level) continue;
@@ -50,9 +61,9 @@ static void visit_semaphores(walk *at, const sdla_agent *agent) {
   }
 }
 
-static void visit_service(walk *at, const sdla_channel *channel) {
+WALKS void visit_service(walk *at, const sdla_channel *channel) {
   const sdla_task *task = sdla_channel_slot(channel, channel->released)->task;
-  int64_t now_ps = at->simulation->now_ps, issue_ps = task->profile->issue_ps;
+  int64_t now_ps = at->now_ps, issue_ps = task->profile->issue_ps;
   visit_time(at, channel->service_end_ps + issue_ps);
   for (int32_t i = 0; i < channel->job_count; i++) {
     const sdla_job *job = &channel->jobs[i];
@@ -64,7 +75,7 @@ static void visit_service(walk *at, const sdla_channel *channel) {
   }
 }
 
-static void visit_channel(walk *at, const sdla_channel *channel) {
+WALKS void visit_channel(walk *at, const sdla_channel *channel) {
   uint32_t end = channel->pushed + (channel->agent->full == channel);
   visit_fact(at, end - channel->pushed);
   visit_fact(at, channel->pushed - channel->started);
@@ -80,7 +91,7 @@ static void visit_channel(walk *at, const sdla_channel *channel) {
   if (channel->state == SDLA_CHANNEL_SERVING && !at->differs) visit_service(at, channel);
 }
 
-static bool visit_all(walk at) {
+WALKS bool visit_all(walk at) {
   const sdla_agent *agents = at.simulation->agents, *end = agents + at.simulation->agent_count;
   for (const sdla_agent *agent = agents; agent < end && !at.differs; agent++) {
     visit_time(&at, agent->clock_ps);
@@ -106,11 +117,16 @@ sdla_snapshot *sdla_snapshot_create(sdla_arena *arena, const sdla_simulation *si
 
 void sdla_snapshot_take(sdla_snapshot *snapshot, const sdla_simulation *simulation) {
   snapshot->elapsed_ps = simulation->now_ps + simulation->skipped_ps;
-  for (int32_t i = 0; i < simulation->agent_count; i++) snapshot->cursors[i] = *simulation->agents[i].cursor;
+  for (int32_t i = 0; i < simulation->agent_count; i++) {
+    const sdla_cursor *cursor = simulation->agents[i].cursor;
+    snapshot->cursors[i].depth = cursor->depth;
+    for (int32_t depth = 0; depth <= cursor->depth; depth++) snapshot->cursors[i].frames[depth] = cursor->frames[depth];
+  }
   memcpy(snapshot->tallies, simulation->tallies, (size_t)simulation->tally_count * sizeof *simulation->tallies);
-  visit_all((walk){.simulation = simulation, .word = snapshot->words, .writing = true});
+  visit_all((walk){.simulation = simulation, .word = snapshot->words, .now_ps = simulation->now_ps, .writing = true});
 }
 
 bool sdla_snapshot_recurs(const sdla_snapshot *snapshot, const sdla_simulation *simulation, int64_t tolerance_ps) {
-  return visit_all((walk){.simulation = simulation, .word = snapshot->words, .tolerance_ps = tolerance_ps});
+  return visit_all((walk){
+      .simulation = simulation, .word = snapshot->words, .now_ps = simulation->now_ps, .tolerance_ps = tolerance_ps});
 }

@@ -6,8 +6,8 @@
 /* The estimates of host time here decide only how work is shared. */
 static const double least_shared_ns = 10000;
 
-/* The granules are whole register blocks for every set of host kernels. */
-enum { ROW_GRANULE = 24, COLUMN_GRANULE = 64, CHUNKS_PER_THREAD = 16 };
+/* The granules are whole register blocks for every set of host kernels, or half of the widest. */
+enum { ROW_GRANULE = 24, COLUMN_GRANULE = 32, CHUNKS_PER_THREAD = 16 };
 
 static double product_ns(int64_t rows, int64_t columns, int64_t depth) {
   return (double)columns * (double)depth * ((double)rows + 4) / 48;
