@@ -35,7 +35,7 @@ static void discard(void *resource) {
 
 static sdla_output *create(sdla_arena *arena, const char *path) {
   sdla_output *output = SDLA_NEW(arena, sdla_output, 1);
-  *output = (sdla_output){arena, sdla_arena_format(arena, "%s", path)};
+  *output = (sdla_output){arena, sdla_arena_format(arena, "%s", *path ? path : "''")};
   sdla_arena_defer(arena, discard, output);
   return output;
 }
@@ -48,8 +48,7 @@ static sdla_status outcome(sdla_output *output, sdla_error *error) {
   if (!output->first_errno) return SDLA_OK;
   discard(output);
   if (output->first_errno == ENOMEM) sdla_arena_exhausted(output->arena);
-  return SDLA_FAIL(error, SDLA_IO_FAILED, "%s: cannot write: %s", *output->path ? output->path : "''",
-                   strerror(output->first_errno));
+  return SDLA_FAIL(error, SDLA_IO_FAILED, "%s: cannot write: %s", output->path, strerror(output->first_errno));
 }
 
 const char *sdla_temporary_name(sdla_arena *arena, const char *path) {

@@ -69,7 +69,8 @@ static bool moves_slices(sdla_importer *b, const sdla_nd *x, int axis, sdla_item
   sdla_item list = *ids;
   for (int other = 0; other < x->rank; other++) {
     if (other == axis) continue;
-    if (list.x.shape[other] != x->shape[other] || (list.x.shape[other] > 1 && list.x.strides[other])) return false;
+    int64_t extent = list.x.shape[other];
+    if (!extent || extent != x->shape[other] || (extent > 1 && list.x.strides[other])) return false;
     list.x.shape[other] = 1;
   }
   *ids = sdla_item_reshape(b, list, 1, &list.x.shape[axis]);
@@ -252,15 +253,22 @@ sdla_item sdla_build_running_sum(sdla_importer *b) {
   return sdla_item_move_axis(out, last, axis);
 }
 
+typedef enum { ASYMMETRIC, ALIGN_CORNERS, HALF_PIXEL, PYTORCH_HALF_PIXEL } resize_rule;
+
+static resize_rule resize_rule_of(sdla_importer *b) {
+  static const char *const names[] = {"asymmetric", "align_corners", "half_pixel", "pytorch_half_pixel"};
+  const char *name =
+      sdla_attribute_text(b, "coordinate_transformation_mode", names[b->opset < 11 ? ASYMMETRIC : HALF_PIXEL]);
+  for (int i = 0; i < SDLA_COUNT(names); i++)
+    if (strcmp(name, names[i]) == 0) return (resize_rule)i;
+  sdla_importer_refuse(b, "the coordinate transformation '%s' is not supported", name);
+}
+
 /* Where result i lies among the values. */
-static double source_place(sdla_importer *b, int64_t i, int64_t from, int64_t to, double scale) {
-  const char *rule =
-      sdla_attribute_text(b, "coordinate_transformation_mode", b->opset < 11 ? "asymmetric" : "half_pixel");
-  if (strcmp(rule, "asymmetric") == 0) return (double)i / scale;
-  if (strcmp(rule, "align_corners") == 0) return to > 1 ? (double)(i * (from - 1)) / (double)(to - 1) : 0;
-  SDLA_REQUIRE(b, strcmp(rule, "half_pixel") == 0 || strcmp(rule, "pytorch_half_pixel") == 0,
-               "the coordinate transformation '%s' is not supported", rule);
-  return to == 1 && *rule == 'p' ? 0 : ((double)i + 0.5) / scale - 0.5;
+static double source_place(resize_rule rule, double i, int64_t from, int64_t to, double scale) {
+  if (rule == ASYMMETRIC) return i / scale;
+  if (rule == ALIGN_CORNERS) return to > 1 ? i * (double)(from - 1) / (double)(to - 1) : 0;
+  return to == 1 && rule == PYTORCH_HALF_PIXEL ? 0 : (i + 0.5) / scale - 0.5;
 }
 
 static sdla_item resize_axis(sdla_importer *b, sdla_item x, int axis, int64_t to, double scale) {
@@ -271,16 +279,17 @@ static sdla_item resize_axis(sdla_importer *b, sdla_item x, int axis, int64_t to
                "only the modes nearest and linear are supported, without antialiasing");
   int64_t from = x.x.shape[axis], factors[SDLA_ND_RANK] = {1, 1, 1, 1, 1, 1, 1, 1};
   SDLA_REQUIRE(b, from > 0 && to > 0, "an axis is empty");
+  resize_rule rule = resize_rule_of(b);
+  double margin = strncmp(rounding, "round", 5) == 0 ? 0.5 : 0;
+  bool floors = strcmp(rounding, "floor") == 0 || strcmp(rounding, "round_prefer_ceil") == 0;
   sdla_item table;
   double *values =
       sdla_item_constant(b, linear ? SDLA_REALS : SDLA_INTEGERS, 1 + linear, (int64_t[]){to, from}, &table);
   for (int64_t i = 0; i < to; i++) {
-    double place = fmax(0, fmin(source_place(b, i, from, to, scale), (double)(from - 1)));
+    double place = fmax(0, fmin(source_place(rule, (double)i, from, to, scale), (double)(from - 1)));
     for (int64_t j = 0; linear && j < from; j++) values[i * from + j] = fmax(0, 1 - fabs(place - (double)j));
     if (linear) continue;
-    double margin = strncmp(rounding, "round", 5) == 0 ? 0.5 : 0;
-    values[i] = strcmp(rounding, "floor") == 0 || strcmp(rounding, "round_prefer_ceil") == 0 ? floor(place + margin)
-                                                                                             : ceil(place - margin);
+    values[i] = floors ? floor(place + margin) : ceil(place - margin);
     repeats &= to % from == 0 && (int64_t)values[i] == i / (to / from);
   }
   if (linear) return mix_along(b, x, axis, table);

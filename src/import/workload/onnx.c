@@ -51,7 +51,9 @@ static const char *folder_of(sdla_arena *arena, const char *path) {
   return slash ? sdla_arena_format(arena, "%.*s", (int)sdla_max(1, slash - path), path) : ".";
 }
 
-static sdla_status map_external(reader *self, const char *location) {
+static sdla_status map_external(reader *self, const char *location, sdla_bytes *out) {
+  const json_t *number = json_object_get(self->locations, location);
+  if (number && self->mappings.items) return *out = self->mappings.items[json_integer_value(number)], SDLA_OK;
   if (self->mappings.count == MOST_DATA_FILES)
     return SDLA_REFUSE(self->error, "the model has more than the limit of %d files of external data; save it with one",
                        MOST_DATA_FILES);
@@ -65,7 +67,9 @@ static sdla_status map_external(reader *self, const char *location) {
   if (climbs || !(is_inside(real_path, real_folder) || is_inside(real_path, folder_of(self->arena, real_model))))
     return SDLA_REFUSE(self->error, "its external data, %s, is outside the model's folder; move it inside", location);
   put(self, self->locations, location, json_integer(self->mappings.count));
-  return sdla_file_map(self->arena, path, SDLA_PUSH(self->arena, self->mappings), self->error);
+  SDLA_TRY(sdla_file_map(self->arena, path, out, self->error));
+  *SDLA_PUSH(self->arena, self->mappings) = *out;
+  return SDLA_OK;
 }
 
 static sdla_status read_external(reader *self, const Onnx__TensorProto *tensor, size_t bytes, const void **out) {
@@ -77,8 +81,8 @@ static sdla_status read_external(reader *self, const Onnx__TensorProto *tensor, 
     if (strcmp(key, "offset") == 0) offset = strtoull(value, NULL, 10);
     if (strcmp(key, "length") == 0) length = strtoull(value, NULL, 10);
   }
-  if (!json_object_get(self->locations, location)) SDLA_TRY(map_external(self, location));
-  sdla_bytes file = self->mappings.items[json_integer_value(json_object_get(self->locations, location))];
+  sdla_bytes file;
+  SDLA_TRY(map_external(self, location, &file));
   if (length != bytes || offset > file.length || bytes > file.length - offset)
     return SDLA_REFUSE(self->error, "%s does not hold its %zu bytes at offset %llu; it may be cut short", location,
                        bytes, offset);
