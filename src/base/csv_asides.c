@@ -67,7 +67,7 @@ bool sdla_csv_is_aside(const sdla_csv *csv) {
 /* NAN unless the cell is a number without a unit. */
 static double number_in(const sdla_csv *csv, int column) {
   const char *cell = sdla_csv_holds_numbers(csv, column) ? sdla_csv_cell(csv, column) : NULL;
-  return cell ? sdla_plain_number(cell) : NAN;
+  return cell && !cell[strspn(cell, "0123456789.+-eE")] ? sdla_plain_number(cell) : NAN;
 }
 
 /* Whether the row's numbers are the sums above over `divisor`, as far as rounding shows. */

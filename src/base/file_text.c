@@ -3,6 +3,7 @@
 #include "base/gzip.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <iconv.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -16,6 +17,7 @@ static sdla_status convert(sdla_arena *arena, const char *path, const char *enco
   size_t left = text->length, room = MOST_UTF8_BYTES * left;
   char *from = (char *)text->bytes, *start = sdla_arena_allocate(arena, room + 1, 1), *to = start;
   iconv_t converter = iconv_open("UTF-8", encoding);
+  if ((intptr_t)converter == -1 && errno == ENOMEM) sdla_arena_exhausted(arena);
   if ((intptr_t)converter == -1)
     return SDLA_REFUSE(error, "%s: this host cannot convert from %s; save the file as UTF-8", path, encoding);
   for (; iconv(converter, &from, &left, &to, &room) == (size_t)-1 && replaces; from++, left--) {

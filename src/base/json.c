@@ -1,6 +1,5 @@
 #include "base/json.h"
 
-#include "base/integer.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -11,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAFE_INTEGER_DIGITS = 18, MAX_BRACKETS = 1 << 23, MAX_STREAMED_OBJECT_BYTES = 16 << 20 };
+enum { SAFE_INTEGER_DIGITS = 18, MAX_BRACKETS = 1 << 23, PROBE_BYTES = 1 << 20, MAX_LINE_BYTES = 16 << 20 };
 
 static const char spaces[] = " \t\r\n";
 
@@ -56,36 +55,43 @@ static sdla_bytes respell_numbers(sdla_arena *arena, sdla_bytes text) {
   return (sdla_bytes){sdla_text_string(&strict), strict.length};
 }
 
+/* When its allocator fails, jansson 2.14 reports bad syntax, or drops bytes of a string and then runs past its end. So
+ * it is fed up to each quote, and stopped there if errno shows a failure. */
 typedef struct {
-  const char *next, *end;
-  const char *scanned; /* the end of the last token that has begun */
+  sdla_bytes text;
+  size_t offset;
+  bool ran_out;
 } feed;
 
-/* jansson 2.14 reads past its buffer for a token if that fails to grow, so the room for a long one is tried first. */
-static size_t feed_parser(void *buffer, size_t room, void *context) {
-  enum { LONG_TOKEN_BYTES = 256 };
-  feed *text = context;
-  size_t length = (size_t)sdla_min((int64_t)room, text->end - text->next);
-  while (text->scanned < text->next + length) {
-    const char *token = text->scanned;
-    text->scanned = end_of_token(token, text->end);
-    if (text->scanned - token < LONG_TOKEN_BYTES) continue;
-    void *volatile trial = malloc(4 * (size_t)(text->scanned - token));
-    if (!trial) return (size_t)-1;
-    free(trial);
+/* malloc also leaves ENOMEM where it found memory at a second try, so this asks for as much as jansson can have. */
+static bool ran_out(feed *in) {
+  if (errno == ENOMEM && !in->ran_out) {
+    void *volatile probe = malloc(2 * in->offset + PROBE_BYTES);
+    in->ran_out = !probe;
+    free(probe);
+    errno = 0;
   }
-  memcpy(buffer, text->next, length);
-  text->next += length;
+  return in->ran_out;
+}
+
+static size_t feed_parser(void *buffer, size_t room, void *context) {
+  feed *in = context;
+  if (ran_out(in)) return (size_t)-1;
+  const char *start = in->text.bytes + in->offset;
+  size_t length = in->text.length - in->offset < room ? in->text.length - in->offset : room;
+  const char *quote = length ? memchr(start + 1, '"', length - 1) : NULL;
+  if (quote) length = (size_t)(quote - start);
+  if (length) memcpy(buffer, start, length);
+  in->offset += length;
   return length;
 }
 
-/* jansson reports most failures of its allocator as bad syntax, or as nothing at all. */
 json_t *sdla_json_parse_strictly(sdla_arena *arena, sdla_bytes text, json_error_t *cause) {
+  feed in = {text};
   errno = 0;
-  json_t *value = json_load_callback(feed_parser, &(feed){text.bytes, text.bytes + text.length, text.bytes},
-                                     JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, cause);
-  if (!value && (errno == ENOMEM || !*cause->text || json_error_code(cause) == json_error_out_of_memory))
-    sdla_arena_exhausted(arena);
+  json_t *value =
+      json_load_callback(feed_parser, &in, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, cause);
+  if (!value && (in.ran_out || errno == ENOMEM || !*cause->text)) sdla_arena_exhausted(arena);
   return value;
 }
 
@@ -140,14 +146,15 @@ static size_t aside_length(const char *at) {
 
 /* Blanks, so that what is left keeps its place. */
 static void blank_asides(char *text, const char *end) {
-  for (char *at = text, *comma = NULL; at < end;) {
+  for (char *at = text; *(at += strcspn(at, "\"#/]}\xc2\xef")); at += end_of_token(at, end) - at) {
     size_t length = aside_length(at);
     if (!length && *at == '/') return; /* the parser will say so */
     for (size_t i = 0; i < length; i++)
       if (at[i] != '\n' && at[i] != '\r') at[i] = ' ';
-    if (comma && (*at == '}' || *at == ']')) *comma = ' ';
-    if (!isspace((unsigned char)*at)) comma = *at == ',' ? at : NULL;
-    at += end_of_token(at, end) - at;
+    if (*at != '}' && *at != ']') continue;
+    char *before = at;
+    while (before > text && isspace((unsigned char)before[-1])) before--;
+    if (before > text && before[-1] == ',') before[-1] = ' ';
   }
 }
 
@@ -167,38 +174,38 @@ static const char *skip_asides(const char *at) {
   return at;
 }
 
-static void advance(sdla_json_stream *stream, const char *to) {
-  for (; stream->next < to; stream->next++)
-    stream->next_line += *stream->next == '\n' || (*stream->next == '\r' && stream->next[1] != '\n');
+static void advance(sdla_json_lines *lines, const char *to) {
+  for (; lines->next < to; lines->next++)
+    lines->next_line += *lines->next == '\n' || (*lines->next == '\r' && lines->next[1] != '\n');
 }
 
-bool sdla_json_stream_start(const char *path, char *text, sdla_json_stream *out) {
+bool sdla_json_lines_start(const char *path, char *text, sdla_json_lines *out) {
   const char *first = skip_asides(text);
   bool in_array = *first == '[';
   if (*(in_array ? skip_asides(first + 1) : first) != '{') return false;
-  *out = (sdla_json_stream){path, text, text + strlen(text), .next_line = 1, .in_array = in_array};
+  *out = (sdla_json_lines){path, text, text + strlen(text), .next_line = 1, .in_array = in_array};
   blank_asides(text, out->end);
   advance(out, first + in_array);
   return true;
 }
 
-sdla_status sdla_json_stream_next(sdla_arena *arena, sdla_json_stream *stream, json_t **out, sdla_error *error) {
+sdla_status sdla_json_lines_next(sdla_arena *arena, sdla_json_lines *lines, json_t **out, sdla_error *error) {
   *out = NULL;
-  advance(stream, stream->next + strspn(stream->next, ", \t\r\n"));
-  const char *start = stream->next, *at = start;
-  int64_t line = stream->line = stream->next_line;
-  if (stream->in_array ? *at == ']' && !at[1 + strspn(at + 1, spaces)] : !*at) return SDLA_OK;
+  advance(lines, lines->next + strspn(lines->next, ", \t\r\n"));
+  const char *start = lines->next, *at = start;
+  int64_t line = lines->line = lines->next_line;
+  if (lines->in_array ? *at == ']' && !at[1 + strspn(at + 1, spaces)] : !*at) return SDLA_OK;
   if (!*at)
-    return SDLA_REFUSE(error, "%s:%" PRId64 ": the file ends within its array; it is cut short", stream->path, line);
+    return SDLA_REFUSE(error, "%s:%" PRId64 ": the file ends within its array; it is cut short", lines->path, line);
   if (*at != '{')
-    return SDLA_REFUSE(error, "%s:%" PRId64 ": each line must be one JSON object, in braces", stream->path, line);
-  for (int64_t depth = 0; at < stream->end && (at == start || depth) && at - start <= MAX_STREAMED_OBJECT_BYTES;
-       at = end_of_token(at, stream->end))
+    return SDLA_REFUSE(error, "%s:%" PRId64 ": each line must be one JSON object, in braces", lines->path, line);
+  for (int64_t depth = 0; (at == start || depth) && at - start <= MAX_LINE_BYTES && *(at += strcspn(at, "\"{}"));
+       at = end_of_token(at, lines->end))
     depth += (*at == '{') - (*at == '}');
-  if (at - start > MAX_STREAMED_OBJECT_BYTES)
-    return SDLA_REFUSE(error, "%s:%" PRId64 ": an object is not closed within the limit of 16 MiB", stream->path, line);
-  advance(stream, at);
-  return parse_from_line(arena, stream->path, line, (sdla_bytes){start, (size_t)(at - start)}, out, error);
+  if (at - start > MAX_LINE_BYTES)
+    return SDLA_REFUSE(error, "%s:%" PRId64 ": an object is not closed within the limit of 16 MiB", lines->path, line);
+  advance(lines, at);
+  return parse_from_line(arena, lines->path, line, (sdla_bytes){start, (size_t)(at - start)}, out, error);
 }
 
 double sdla_json_number(const json_t *value) {

@@ -19,12 +19,12 @@ typedef struct {
   const char *path, *next, *end;
   int64_t line, next_line; /* `line` is where the latest object starts, from 1 */
   bool in_array;
-} sdla_json_stream;
+} sdla_json_lines;
 
 /* Whether the text looks like such. If so, its comments and trailing commas are blanked. */
-bool sdla_json_stream_start(const char *path, char *text, sdla_json_stream *out);
+bool sdla_json_lines_start(const char *path, char *text, sdla_json_lines *out);
 /* Gives NULL at the end. The arena owns the object. */
-sdla_status sdla_json_stream_next(sdla_arena *arena, sdla_json_stream *stream, json_t **out, sdla_error *error);
+sdla_status sdla_json_lines_next(sdla_arena *arena, sdla_json_lines *lines, json_t **out, sdla_error *error);
 
 /* These take a number with or without quotes, and 4096.0 for 4096. The first gives NAN for anything else. */
 double sdla_json_number(const json_t *value);

@@ -10,6 +10,7 @@ static const char digits[] = "0123456789";
 static size_t mark_length(const char *at) {
   static const char *const marks[] = {".", ",", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
   for (int i = 0; *at && i < SDLA_COUNT(marks); i++) {
+    if (*at != *marks[i]) continue;
     size_t length = strlen(marks[i]);
     if (strncmp(at, marks[i], length) == 0 && strspn(at + length, digits)) return length;
   }

@@ -43,6 +43,17 @@ static sdla_status read_row(sdla_invocation *invocation, const sdla_csv *csv, co
   return SDLA_OK;
 }
 
+/* Before any is kept, since a case takes some kilobytes. Other faults wait for their turn. */
+static sdla_status check_row_count(sdla_arena *arena, sdla_csv_file file, const sdla_csv_column *columns, int count,
+                                   sdla_error *error) {
+  sdla_csv *csv;
+  SDLA_TRY(sdla_csv_start(arena, file, columns, count, &csv, error));
+  bool found;
+  for (int rows = 0; sdla_csv_next(csv, &found, error) == SDLA_OK && found; rows++)
+    if (rows == MAX_CASES) return SDLA_REFUSE(error, "%s: more than %d rows; split the table", file.path, MAX_CASES);
+  return SDLA_OK;
+}
+
 sdla_status sdla_cases_read(sdla_invocation *invocation, const char *path, const sdla_case_column *columns,
                             sdla_cases *out, sdla_error *error) {
   *out = (sdla_cases){0};
@@ -60,13 +71,12 @@ sdla_status sdla_cases_parse(sdla_invocation *invocation, sdla_csv_file file, co
   SDLA_LIST(sdla_csv_column) wanted = {0};
   for (const sdla_case_column *column = columns; column->name; column++)
     *SDLA_PUSH(arena, wanted) = column_of(arena, sdla_given(invocation, column->name), column->required);
+  SDLA_TRY(check_row_count(arena, file, wanted.items, wanted.count, error));
   sdla_csv *csv;
   SDLA_TRY(sdla_csv_start(arena, file, wanted.items, wanted.count, &csv, error));
   for (bool found;;) {
     SDLA_TRY(sdla_csv_next(csv, &found, error));
     if (!found) return SDLA_OK;
-    if (out->count == MAX_CASES)
-      return SDLA_REFUSE(error, "%s: more than %d rows, which is the limit; split the table", path, MAX_CASES);
     sdla_case *each = SDLA_PUSH(arena, *out);
     each->place = sdla_arena_format(arena, "%s:%lld", path, (long long)sdla_csv_line(csv));
     SDLA_TRY(read_row(invocation, csv, columns, &each->invocation, error));

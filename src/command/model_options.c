@@ -41,7 +41,8 @@ const sdla_option sdla_workload_options[] = {
     {"phase", SDLA_OPTION_CHOICE, "decode|prefill", "one new token for each sequence, or a whole prompt",
      .fallback = "decode"},
     {"batch", SDLA_OPTION_COUNT, "B", "sequences in the step", .fallback = "1", .minimum = 1},
-    {"context", SDLA_OPTION_COUNT, "N", "tokens that each has cached, or the length of each prompt", .fallback = "512"},
+    {"context", SDLA_OPTION_COUNT, "N", "tokens that each has cached, or the length of each prompt", .fallback = "512",
+     .maximum = 1e18},
     {0},
 };
 

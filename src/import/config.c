@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MAX_KEYS = 1 << 16 };
+
 /* The key in lower case, unless the object has that one too. */
 static const char *usual_key(sdla_arena *arena, const json_t *object, const json_t *copy, const char *key) {
   if (!strpbrk(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")) return key;
@@ -28,6 +30,10 @@ static json_t *copy_with_usual_keys(sdla_arena *arena, json_t *object) {
 }
 
 static sdla_config section_of(sdla_config_file *file, const char *prefix, json_t *object) {
+  if (json_object_size(object) > MAX_KEYS) {
+    sdla_config_refuse(&(sdla_config){file, prefix}, "keys", "there are more than the limit of %d", MAX_KEYS);
+    object = sdla_json_keep(file->arena, json_object());
+  }
   return (sdla_config){file, prefix, copy_with_usual_keys(file->arena, object),
                        copy_with_usual_keys(file->arena, object)};
 }

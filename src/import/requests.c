@@ -125,15 +125,15 @@ static sdla_status read_object(sdla_arrivals *arrivals, json_t *object, int64_t 
   return ids ? add_blocks(arrivals, ids, unnamed_blocks, error) : SDLA_OK;
 }
 
-static sdla_status read_objects(sdla_arrivals *arrivals, sdla_arena *scratch, sdla_json_stream *stream,
+static sdla_status read_objects(sdla_arrivals *arrivals, sdla_arena *scratch, sdla_json_lines *lines,
                                 sdla_error *error) {
   for (int64_t unnamed_blocks = 0;;) {
     sdla_arena *holder = sdla_arena_child(scratch);
     json_t *object;
-    SDLA_TRY(sdla_json_stream_next(holder, stream, &object, error));
+    SDLA_TRY(sdla_json_lines_next(holder, lines, &object, error));
     if (!object) return SDLA_OK;
-    SDLA_TRY_IN(read_object(arrivals, object, stream->line, &unnamed_blocks, error), error, "%s:%" PRId64, stream->path,
-                stream->line);
+    SDLA_TRY_IN(read_object(arrivals, object, lines->line, &unnamed_blocks, error), error, "%s:%" PRId64, lines->path,
+                lines->line);
     sdla_arena_destroy(holder);
   }
 }
@@ -147,9 +147,9 @@ sdla_status sdla_request_trace_read(sdla_arena *arena, const char *path, sdla_re
   const char *at = file.text;
   for (; *at; at++) marks += *at == '\n' || *at == '{' || (*at == '\r' && at[1] != '\n');
   sdla_arrivals arrivals = sdla_arrivals_start(arena, scratch, path, sdla_min(marks, (at - file.text) / 3 + 1), out);
-  sdla_json_stream stream;
-  if (sdla_json_stream_start(path, (char *)file.text, &stream))
-    SDLA_TRY(read_objects(&arrivals, scratch, &stream, error));
+  sdla_json_lines lines;
+  if (sdla_json_lines_start(path, (char *)file.text, &lines))
+    SDLA_TRY(read_objects(&arrivals, scratch, &lines, error));
   else
     SDLA_TRY(read_table(&arrivals, scratch, file, error));
   SDLA_TRY(sdla_arrivals_finish(&arrivals, error));

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_DIGITS = 19, COMPACT_DATE_DIGITS = 8, COMPACT_MOMENT_DIGITS = 14 };
+enum { LONGEST_DATE = 256, MOST_DIGITS = 19, COMPACT_DATE_DIGITS = 8, COMPACT_MOMENT_DIGITS = 14 };
 
 static const char digits[] = "0123456789";
 
@@ -154,16 +154,22 @@ static bool find_day(const spelling *date, sdla_date_order order, int64_t *out_s
 
 static bool read_date(const char *text, sdla_timestamp *out) {
   spelling date;
-  if (!read_spelling(text, &date) || date.hour > 23 || date.minute > 59 || date.second > 60) return false;
+  if (strlen(text) > LONGEST_DATE || !read_spelling(text, &date) || date.hour > 23 || date.minute > 59 ||
+      date.second > 60)
+    return false;
   bool dated = date.number_count || date.named_month;
   *out = (sdla_timestamp){.fraction_s = date.fraction_s,
                           .form = dated ? SDLA_TIME_DATE : SDLA_TIME_OF_DAY,
                           .lacks_seconds = !date.has_seconds};
+  /* "15:46" alone may be hours or minutes. */
+  if (!dated && !date.has_seconds && !date.has_half) return false;
+  int64_t midnight_s = 0;
   for (sdla_date_order order = 0; order < SDLA_DATE_ORDERS; order++) {
-    /* "15:46" alone may be hours or minutes. */
-    out->impossible[order] =
-        dated ? !find_day(&date, order, &out->whole_s[order]) : !date.has_seconds && !date.has_half;
-    out->whole_s[order] += date.hour * 3600 + date.minute * 60 + date.second - date.offset_s;
+    if (order && date.lengths[0] == 4)
+      out->impossible[order] = out->impossible[0];
+    else if (dated)
+      out->impossible[order] = !find_day(&date, order, &midnight_s);
+    out->whole_s[order] = midnight_s + date.hour * 3600 + date.minute * 60 + date.second - date.offset_s;
   }
   return !out->impossible[SDLA_DAY_FIRST] || !out->impossible[SDLA_MONTH_FIRST];
 }

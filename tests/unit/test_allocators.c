@@ -1,9 +1,11 @@
-/* jansson, PCRE2, zlib and the C library allocate for themselves. Here malloc runs dry at each call in turn, and every
+/* jansson, libyaml, libcsv, PCRE2, zlib and the C library allocate for themselves. Here malloc runs dry at each call in turn, and every
  * reader must say so. ASan has its own malloc, so these tests skip under it. */
 #include "support/test.h"
 
+#include "import/requests.h"
 #include "import/save.h"
 #include "import/workload/general.h"
+#include "machine/chip.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,6 +13,8 @@
 
 static int64_t calls_allowed = -1;
 static bool ran_dry;
+/* Small requests succeed again after the failure. Or else they would hide one that a library passed over. */
+static bool recovers;
 
 #ifndef SDLA_SANITIZED
 /* NOLINTBEGIN(bugprone-reserved-identifier, readability-*, cert-*): glibc's names */
@@ -18,16 +22,17 @@ void *__libc_malloc(size_t bytes);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *memory, size_t bytes);
 
-static bool may_allocate(void) {
+static bool may_allocate(size_t bytes) {
+  if (recovers && ran_dry && bytes < 1 << 20) return true;
   if (calls_allowed > 0) return calls_allowed--, true;
   if (calls_allowed == 0) ran_dry = true, errno = ENOMEM;
   return calls_allowed < 0;
 }
 
 #pragma GCC visibility push(default)
-void *malloc(size_t bytes) { return may_allocate() ? __libc_malloc(bytes) : NULL; }
-void *calloc(size_t count, size_t size) { return may_allocate() ? __libc_calloc(count, size) : NULL; }
-void *realloc(void *memory, size_t bytes) { return may_allocate() ? __libc_realloc(memory, bytes) : NULL; }
+void *malloc(size_t bytes) { return may_allocate(bytes) ? __libc_malloc(bytes) : NULL; }
+void *calloc(size_t count, size_t size) { return may_allocate(count * size) ? __libc_calloc(count, size) : NULL; }
+void *realloc(void *memory, size_t bytes) { return may_allocate(bytes) ? __libc_realloc(memory, bytes) : NULL; }
 #pragma GCC visibility pop
 /* NOLINTEND(bugprone-reserved-identifier, readability-*, cert-*) */
 #endif
@@ -42,7 +47,7 @@ static void starve(sdla_status (*work)(void *trial, sdla_error *error), const ch
   skip();
 #endif
   int64_t allowed = 0;
-  for (sdla_status status = SDLA_NO_MEMORY; status != SDLA_OK; allowed++) {
+  for (sdla_status status = SDLA_NO_MEMORY; status != SDLA_OK || (recovers && ran_dry); allowed++) {
     trial next = {sdla_arena_create(), path};
     sdla_error error;
     ran_dry = false;
@@ -110,12 +115,42 @@ static void a_gzipped_file(void **state) {
   starve(load_json, test_file(*state, "config.json", empty_object, sizeof empty_object - 1));
 }
 
+static sdla_status load_chip(void *context, sdla_error *error) {
+  const trial *self = context;
+  return sdla_chip_load(self->arena, self->path, NULL, 0, &(const sdla_chip *){NULL}, error);
+}
+
+static sdla_status load_config(void *context, sdla_error *error) {
+  const trial *self = context;
+  return sdla_model_load(self->arena, self->path, NULL, &(sdla_model *){NULL}, error);
+}
+
+static sdla_status load_trace(void *context, sdla_error *error) {
+  const trial *self = context;
+  return sdla_request_trace_read(self->arena, self->path, &(sdla_request_trace){0}, error);
+}
+
+static void chips_configs_and_traces(void **state) {
+  /* This has iconv load its module, whose lack it would report as an unknown encoding. */
+  sdla_error error;
+  assert_ok(load_trace(&(trial){*state, FIXTURES "/tables/trace_utf16.csv"}, &error), &error);
+  for (int round = 0; round < 2; round++) {
+    recovers = round == 0;
+    starve(load_chip, FIXTURES "/../fuzz/chip.yaml");
+    starve(load_config, FIXTURES "/models/rope_yarn/config.json");
+    starve(load_trace, FIXTURES "/tables/trace.jsonl");
+    starve(load_trace, FIXTURES "/tables/trace.csv.gz");
+    starve(load_trace, FIXTURES "/tables/trace_utf16.csv");
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ARENA_TEST(a_tokenizer),
       ARENA_TEST(a_checkpoint_read_and_saved),
       ARENA_TEST(an_onnx_file),
       ARENA_TEST(a_gzipped_file),
+      ARENA_TEST(chips_configs_and_traces),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

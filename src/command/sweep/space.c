@@ -53,18 +53,21 @@ static bool same_key(const char *a, const char *b) {
 static sdla_status find_variable(sdla_arena *arena, const variables *all, const char *key, const variable **out,
                                  sdla_error *error) {
   sdla_suggestion suggestion = {.typed = key};
+  const char *otherwise = "; `sdla show chip` lists the fields";
   SDLA_EACH (each, *all) {
+    if (strcmp(each->key, "define") == 0)
+      otherwise = sdla_arena_format(arena, "; vary a kernel's parameter as define=%.40s=4,%.40s=8", key, key);
     *out = each;
     const char *alias = each->option ? each->option->alias : NULL;
     if (same_key(each->key, key) || (alias && alias[1] == '-' && same_key(alias + 2, key))) return SDLA_OK;
     sdla_suggestion_consider(&suggestion, each->key);
   }
   return SDLA_REFUSE(error, "'%s' is neither a flag of the command nor a field of its chip%s", key,
-                     sdla_suggestion_text(arena, &suggestion, "; `sdla show chip` lists the fields"));
+                     sdla_suggestion_text(arena, &suggestion, otherwise));
 }
 
 /* LOW..HIGH:N, evenly spaced. */
-static sdla_status add_range(sdla_arena *arena, const variable *varied, char *text, sdla_axis *axis,
+static sdla_status add_range(sdla_arena *arena, const variable *varied, char *text, sdla_axis *axis, int64_t *room,
                              sdla_error *error) {
   char *dots = strstr(text, ".."), *colon = strchr(dots, ':');
   if (!colon) return SDLA_REFUSE(error, "'%s' needs a number of values, as %s:5", text, text);
@@ -76,21 +79,20 @@ static sdla_status add_range(sdla_arena *arena, const variable *varied, char *te
   SDLA_TRY(sdla_count_parse(colon + 1, &steps, error));
   if (steps < 2 || steps > MOST_STEPS || low.unit != high.unit)
     return SDLA_REFUSE(error, "a range has ends of one unit, and from 2 to %d values", MOST_STEPS);
+  *room -= steps;
+  double previous = NAN;
   for (int64_t step = 0; step < steps; step++) {
     sdla_quantity value = {low.value + (high.value - low.value) * (double)step / (double)(steps - 1), low.unit};
     if (varied->kind == SDLA_CSV_WHOLE) value.value = round(value.value);
-    const char *spelled = sdla_quantity_spell(arena, value);
-    if (step == 0 || strcmp(spelled, axis->values.items[axis->values.count - 1]) != 0)
-      *SDLA_PUSH(arena, axis->values) = spelled;
+    if (value.value != previous) *SDLA_PUSH(arena, axis->values) = sdla_quantity_spell(arena, value);
+    previous = value.value;
   }
   return SDLA_OK;
 }
 
 static sdla_status add_varied(sdla_arena *arena, const variables *all, const char *setting, sdla_space *space,
-                              sdla_error *error) {
+                              int64_t *room, sdla_error *error) {
   char *values = sdla_arena_format(arena, "%s", setting), *key = strsep(&values, "=");
-  int64_t room = MOST_VALUES;
-  for (int32_t axis = space->table_axes; axis < space->axes.count; axis++) room -= space->axes.items[axis].values.count;
   if (!values) return SDLA_REFUSE(error, "write it as KEY=A,B,C");
   const variable *varied;
   SDLA_TRY(find_variable(arena, all, key, &varied, error));
@@ -103,11 +105,10 @@ static sdla_status add_varied(sdla_arena *arena, const variables *all, const cha
   for (char *value; (value = strsep(&values, ","));) {
     if (!*value) return SDLA_REFUSE(error, "one of its values is empty");
     if (varied->kind != SDLA_CSV_TEXT && strstr(value, ".."))
-      SDLA_TRY(add_range(arena, varied, value, axis, error));
+      SDLA_TRY(add_range(arena, varied, value, axis, room, error));
     else
       *SDLA_PUSH(arena, axis->values) = value;
-    if (axis->values.count > room)
-      return SDLA_REFUSE(error, "all keys together have more values than the limit of %d", MOST_VALUES);
+    if (*room < 0) return SDLA_REFUSE(error, "the ranges together have more values than the limit of %d", MOST_VALUES);
   }
   return SDLA_OK;
 }
@@ -200,8 +201,9 @@ sdla_status sdla_space_read(sdla_invocation *sweep, const sdla_invocation *swept
   variables all = list_variables(sweep->arena, swept);
   const char *table = sdla_given(sweep, "points")->text;
   if (table) SDLA_TRY(add_table(sweep, &all, table, out, error));
+  int64_t room = MOST_VALUES;
   SDLA_EACH (setting, sdla_given(sweep, "vary")->texts)
-    SDLA_TRY_IN(add_varied(sweep->arena, &all, *setting, out, error), error, "--vary %.80s", *setting);
+    SDLA_TRY_IN(add_varied(sweep->arena, &all, *setting, out, &room, error), error, "--vary %.80s", *setting);
   if (out->axes.count == 0)
     return SDLA_REFUSE(error, "`sweep` needs --vary KEY=A,B,C or --points FILE.csv; see `sdla sweep --help`");
   return count_points(sweep, out, error);
