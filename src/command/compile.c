@@ -81,6 +81,9 @@ static sdla_status compile(sdla_invocation *invocation, sdla_error *error) {
   sdla_program_file file;
   SDLA_TRY(check_usage(invocation, sdla_path_is_program(source), error));
   SDLA_TRY(sdla_output_open(invocation->arena, sdla_given(invocation, "output")->text, &output, error));
+  sdla_warn_unused(invocation, "exact network", "on what is compiled");
+  if (sdla_path_is_program(source))
+    sdla_warn_unused(invocation, "chips tp pp dp ep micro-batches kv-compression kv-recent", "on a program");
   if (label && !invocation->dumps) invocation->dumps = sdla_dumps_create(invocation->arena);
   if (sdla_path_is_program(source))
     SDLA_TRY(sdla_load_as_given(invocation, source, invocation->own_kernels->defines, &file, error));

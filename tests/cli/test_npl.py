@@ -196,6 +196,11 @@ def test_exec_warns_of_values_that_nothing_wrote(sdla, write, body, warning):
     assert not warning or warning in sdla.call("check", path, "--json").stdout
 
 
+def test_compile_warns_of_flags_that_change_nothing(sdla, root, tmp_path):
+    result = sdla("compile", root / "examples/vector_add.npl", "--tp", 2, "--exact", "-o", tmp_path / "k.disa")
+    assert [warning.split(" has no effect")[0] for warning in result["warnings"]] == ["--exact", "--tp"]
+
+
 def test_an_excess_of_sram_lists_the_buffers(sdla, root):
     assert sdla.refused("exec", "too_large.npl", cwd=root / "examples/faulty").startswith(
         "sdla: too_large.npl:7:5: error: tile SRAM is over by 512 KiB (3.5 MiB of 3 MiB)\n"
