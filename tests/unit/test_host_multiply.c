@@ -237,6 +237,20 @@ static void many_rows_of_narrow_elements_keep_the_bits(void **state) {
   }
 }
 
+static void a_few_rows_by_whole_panels_along_n_keep_the_bits(void **state) {
+  sdla_random random = {.seed = 9};
+  for (int trial = 0; trial < 60; trial++) {
+    sdla_format a = draw_format(&random);
+    product_case shape = draw_case(&random, a,
+                                   trial % 2   ? draw_wide_format(&random)
+                                   : trial % 4 ? SDLA_FP8
+                                               : SDLA_FP8_E5M2);
+    if (one_in(&random, 2)) shape.b_seen = draw_wide_format(&random);
+    shape.m = 1 + trial % 5, shape.n = trial % 3 ? 64 : 128, shape.b_along_n = true;
+    check_product(*state, &random, shape);
+  }
+}
+
 static uint16_t draw_bfloat(sdla_random *random, int64_t exponent) {
   int64_t sign = sdla_random_between(random, 0, 1) << 15;
   int64_t magnitude = sdla_random_between(random, exponent << 7, (exponent << 7) + 255);
@@ -296,6 +310,7 @@ int main(void) {
       ARENA_TEST(a_16_bit_accumulator_rounds_after_every_step),
       ARENA_TEST(products_larger_than_the_scratch_are_cut_invisibly),
       ARENA_TEST(many_rows_of_narrow_elements_keep_the_bits),
+      ARENA_TEST(a_few_rows_by_whole_panels_along_n_keep_the_bits),
       ARENA_TEST(tiny_values_and_signed_zeros_keep_their_bits),
       ARENA_TEST(an_empty_sum_is_zero),
   };

@@ -1,7 +1,7 @@
 /* The matrix product: it cuts the operands into tiles, and widens each part to floats as few times as it can. */
 #pragma once
 
-#include "numeric/kernels/stream.h"
+#include "numeric/kernels/along_n.h"
 
 enum {
   CHUNK = SDLA_LONGEST_BLOCK, /* columns whose slice of b stays in the second-level cache while all of a passes */
@@ -155,7 +155,12 @@ static inline void multiply_few_rows(multiplication *job, int64_t k) {
                      &job->stream.units);
   for (int64_t column = 0; column < product->c.columns; column += PANEL) {
     start_sums(job, 0, column, k);
-    read_panel(job, column, k, product->c.rows);
+    if (product->b_along_n) {
+      sdla_matrix panel = sdla_matrix_part(&product->b, column, PANEL, k, job->tile.depth);
+      stream_along_n(&job->tile, &panel);
+    } else {
+      read_panel(job, column, k, product->c.rows);
+    }
     move_sums(job, 0, column, true);
   }
 }
@@ -200,7 +205,7 @@ static inline void multiply(sdla_host *host, const sdla_matrix_product *product)
   job.tile = new_tile_of(product, job.scratch);
   job.streams = open_stream(&job.stream, product);
   if (job.streams && job.stream.scales_weights) job.tile.b.block_shift = sdla_block_shift(product->b.array.format);
-  bool few = job.streams && product->c.rows <= STREAM_ROWS;
+  bool few = job.streams ? product->c.rows <= STREAM_ROWS : streams_along_n(product);
   for (int64_t k = 0; k < product->a.columns; k += job.tile.depth) {
     job.tile.depth = sdla_min(product->a.columns - k, few ? LONG_SLICE : SLICE);
     if (few)

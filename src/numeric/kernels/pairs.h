@@ -145,10 +145,11 @@ static inline int pack_b_along_n(pair_scratch *scratch, const sdla_matrix *b, sd
   words least = splat_word(UINT32_MAX);
   sdla_matrix stored = sdla_matrix_transposed(b);
   bfloat_rows rows = read_bfloats(scratch, &stored, seen, NULL);
-  for (int64_t at = 0; at < stored.columns; at += LANES) {
-    int count = lanes_before(stored.columns, at);
-    for (int64_t k = 0; k < stored.rows; k += 2) {
+  for (int64_t k = 0; k < stored.rows; k += 2) {
+    for (int64_t at = 0; at < stored.columns; at += LANES) {
+      int count = lanes_before(stored.columns, at);
       const char *even = rows.codes + k * rows.pitch_bytes + at * 2;
+      prefetch(even, (ROWS_AHEAD + (at > 0)) * rows.pitch_bytes);
       words pairs = load_codes(even, 2, count) << 16;
       if (k + 1 < stored.rows) pairs |= load_codes(even + rows.pitch_bytes, 2, count);
       least = note_least(least, pairs);

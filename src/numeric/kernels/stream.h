@@ -176,8 +176,8 @@ INLINE void stream_rows(const product_tile *shared_tile, const weight_stream *sh
 }
 
 /* One row is the common case, and has so little work for each word that the loop itself would show. */
-INLINE void stream_along(const product_tile *tile, const weight_stream *stream, code_kind coding, int64_t rows,
-                         weight_path path) {
+INLINE void stream_by(const product_tile *tile, const weight_stream *stream, code_kind coding, int64_t rows,
+                      weight_path path) {
   enum { LONG_RUN = LANES < 4 ? 1 : 4 };
   if (rows > 1)
     stream_rows(tile, stream, coding, STREAM_ROWS, path, 1);
@@ -191,13 +191,13 @@ INLINE void stream_along(const product_tile *tile, const weight_stream *stream, 
 
 INLINE void stream_as(const product_tile *tile, const weight_stream *stream, code_kind coding, int64_t rows) {
   if (coding == NIBBLE_CODES && rows && stream->in_units)
-    stream_along(tile, stream, coding, rows, IN_UNITS);
+    stream_by(tile, stream, coding, rows, IN_UNITS);
   else if (coding == NIBBLE_CODES && stream->mirrored)
-    stream_along(tile, stream, coding, rows, MIRRORED);
+    stream_by(tile, stream, coding, rows, MIRRORED);
   else if (coding != BF16_CODES && (stream->scales_weights || stream->rounds_weights))
-    stream_along(tile, stream, coding, rows, WIDENED);
+    stream_by(tile, stream, coding, rows, WIDENED);
   else
-    stream_along(tile, stream, coding, rows, AS_STORED);
+    stream_by(tile, stream, coding, rows, AS_STORED);
 }
 
 /* Multiplies up to STREAM_ROWS rows by the panel. With no rows, it fills the elements of the tile's b instead. */
