@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "machine/chip.h"
 
-enum { SDLA_CHIP_FORMAT_VERSION = 1 };
+enum { SDLA_CHIP_FORMAT_VERSION = 1, SDLA_MAX_TILES = 1 << 20 };
 
 typedef enum { SDLA_PUBLISHED, SDLA_DERIVED, SDLA_FITTED, SDLA_ASSUMED, SDLA_USER, SDLA_BASIS_COUNT } sdla_basis;
 
@@ -27,6 +27,9 @@ typedef struct {
   const char *fallback; /* the default; NULL for a field that is required */
   const char *meaning;
 } sdla_field_info;
+
+extern const sdla_field_info sdla_field_table[];
+extern const int sdla_field_table_rows;
 
 typedef struct {
   const sdla_field_info *info;

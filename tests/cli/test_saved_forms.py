@@ -173,6 +173,15 @@ def test_an_edited_config_reads_as_meant(sdla, saved):
     assert "double quotes" in sdla.refused("show", "model", saved("{'model_type': 'llama'}", "config.json"))
 
 
+def test_an_edited_routing_record_replays_the_same(sdla, saved, fixtures):
+    record = (fixtures / "tables/routing.json").read_text()
+    edited = "// by hand\r\n" + record.replace("[2, 3]", '[2.0, "3",]').replace(": 4,", ": 4.0,")
+    shape = {"model_type": "mixtral", "num_hidden_layers": 2, "num_local_experts": 4}
+    step = ("estimate", saved(json.dumps(shape), "config.json"), "--batch", 2, "--routing")
+    # The two tokens choose three experts in each layer.
+    assert sdla(*step, saved(edited.encode("utf-16"), "routing.json"))["experts"]["chosen_per_layer"] == 3
+
+
 CHIPS = {
     "tabs": "base: maia200\nclock: 2.5GHz\nprice: 15000\ndram:\n\tefficiency: 0.85\n\tcapacity: 192GB\n",
     "pasted": "```yaml\nbase:\xa0maia200\nclock\xa0: 2.5\xa0GHz\nprice: 15\xa0000\ndram:\n\xa0\xa0efficiency: 0.85\n"

@@ -1,7 +1,7 @@
 #include "command/sweep/gather.h"
 
-#include "base/csv_write.h"
 #include "command/explain.h"
+#include "command/sweep/sheet.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,8 +23,8 @@ typedef struct {
   const sdla_sweep *sweep;
   sdla_store *store;
   SDLA_LIST(objective) objectives;
-  SDLA_LIST(design) front;         /* in order of their numbers */
-  SDLA_LIST(const char *) columns; /* the paths in a result that the table has */
+  SDLA_LIST(design) front; /* in order of their numbers */
+  sdla_result_paths columns;
   int64_t failures;
 } gatherer;
 
@@ -191,45 +191,6 @@ static sdla_status find_front(gatherer *self, sdla_error *error) {
   return SDLA_OK;
 }
 
-static const char *const footprint_keys[] = {"area_mm2", "power_limit_w", "price_dollars"};
-
-/* A table's readers need each heading once. */
-static const char *heading_of(const gatherer *self, const char *column) {
-  bool taken = false;
-  SDLA_EACH (axis, self->sweep->space.axes) taken |= strcmp(axis->key, column) == 0;
-  for (int i = 0; i < SDLA_COUNT(footprint_keys); i++) taken |= strcmp(footprint_keys[i], column) == 0;
-  return taken ? sdla_arena_format(self->invocation->arena, "result.%s", column) : column;
-}
-
-static void write_header(const gatherer *self, sdla_csv_writer *writer) {
-  SDLA_EACH (axis, self->sweep->space.axes) sdla_csv_write_text(writer, axis->key);
-  for (int i = 0; i < SDLA_COUNT(footprint_keys); i++) sdla_csv_write_text(writer, footprint_keys[i]);
-  SDLA_EACH (column, self->columns) sdla_csv_write_text(writer, heading_of(self, *column));
-  sdla_csv_write_text(writer, "on_front");
-  sdla_csv_write_text(writer, "error");
-  sdla_csv_end_row(writer);
-}
-
-static void write_cell(sdla_csv_writer *writer, const json_t *value) {
-  if (json_is_number(value))
-    sdla_csv_write_number(writer, json_number_value(value));
-  else
-    sdla_csv_write_text(writer, json_is_string(value)  ? json_string_value(value)
-                                : json_is_true(value)  ? "true"
-                                : json_is_false(value) ? "false"
-                                                       : "");
-}
-
-static void write_row(const gatherer *self, sdla_csv_writer *writer, const json_t *entry) {
-  SDLA_EACH (axis, self->sweep->space.axes)
-    write_cell(writer, json_object_get(json_object_get(entry, "point"), axis->key));
-  for (int i = 0; i < SDLA_COUNT(footprint_keys); i++) write_cell(writer, json_object_get(entry, footprint_keys[i]));
-  SDLA_EACH (column, self->columns) write_cell(writer, sdla_tree_at(json_object_get(entry, "result"), *column));
-  write_cell(writer, json_object_get(entry, "on_front"));
-  sdla_csv_write_text(writer, sdla_entry_problem(entry));
-  sdla_csv_end_row(writer);
-}
-
 /* A point's settings and objectives, without the rest of its result. */
 static sdla_tree put_brief(const gatherer *self, sdla_tree list, int64_t number, json_t *entry) {
   sdla_tree brief = sdla_tree_object(list, NULL);
@@ -297,8 +258,8 @@ sdla_status sdla_sweep_gather(sdla_invocation *invocation, const sdla_sweep *swe
     sdla_warn(invocation, "the report has the front and the first %d points", MOST_PLOTTED);
   add_views(&self);
   sdla_tree on_top = sdla_tree_list(sdla_tree_create(invocation->arena), "rows");
-  sdla_csv_writer writer = {.output = table};
-  if (table) write_header(&self, &writer);
+  sdla_sheet sheet = {invocation->arena, &sweep->space, self.columns, {.output = table}};
+  if (table) sdla_sheet_write_header(&sheet);
   for (int64_t number = 0, next = 0; number < sweep->space.count; number++) {
     bool on_front = next < self.front.count && self.front.items[next].number == number;
     bool listed = invocation->wants_json || number < MOST_LISTED;
@@ -312,7 +273,7 @@ sdla_status sdla_sweep_gather(sdla_invocation *invocation, const sdla_sweep *swe
     if (on_front) put_brief(&self, front, number, entry.json);
     if (plots && (on_front || number < MOST_PLOTTED))
       put_plotted(&self, arena, on_front ? on_top : plotted, number, entry.json);
-    if (table) write_row(&self, &writer, entry.json);
+    if (table) sdla_sheet_write_row(&sheet, entry.json, sdla_entry_problem(entry.json));
     sdla_arena_destroy(arena);
   }
   if (json_array_extend(plotted.json, on_top.json)) sdla_arena_exhausted(invocation->arena);
