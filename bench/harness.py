@@ -49,6 +49,7 @@ class Host:
     flop_per_s: float  # with 256-bit vectors
     events_per_s: float
     wide_flop_per_s: float | None = None  # with 512-bit vectors
+    pair_flop_per_s: float | None = None  # with their dot product of BF16 pairs
 
 
 @dataclasses.dataclass

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#ifdef __AVX512BF16__
+#include <immintrin.h>
+#endif
 
 enum { ROUNDS = 8 };
 
@@ -50,6 +53,23 @@ DEFINE_MULTIPLY_ADDS(multiply_add_256, 8)
 DEFINE_MULTIPLY_ADDS(multiply_add_512, 16)
 #endif
 
+#ifdef __AVX512BF16__
+/* Each lane adds two products of BF16 values. */
+static double multiply_add_pairs(void *state) {
+  (void)state;
+  enum { LANES = 16 };
+  const __m512bh pairs = _mm512_cvtne2ps_pbh(_mm512_set1_ps(opaque), _mm512_set1_ps(1));
+  __m512 sums[SUMS];
+  for (int i = 0; i < SUMS; i++) sums[i] = _mm512_set1_ps(opaque);
+  for (int step = 0; step < MULTIPLY_ADD_STEPS; step++) {
+#pragma GCC unroll 12
+    for (int i = 0; i < SUMS; i++) sums[i] = _mm512_dpbf16_ps(sums[i], pairs, pairs);
+  }
+  for (int i = 0; i < SUMS; i++) opaque = sums[i][0];
+  return 4.0 * LANES * SUMS * MULTIPLY_ADD_STEPS;
+}
+#endif
+
 /* Far larger than the caches. */
 enum { STREAM_BYTES = 512 << 20 };
 typedef uint64_t chunk __attribute__((vector_size(32)));
@@ -92,6 +112,9 @@ int main(void) {
   printf(", \"flop_per_s\": %g", best_rate(multiply_add_256, NULL));
 #ifdef __AVX512F__
   printf(", \"wide_flop_per_s\": %g", best_rate(multiply_add_512, NULL));
+#endif
+#ifdef __AVX512BF16__
+  printf(", \"pair_flop_per_s\": %g", best_rate(multiply_add_pairs, NULL));
 #endif
   uint64_t times[PENDING_EVENTS + 2] = {[PENDING_EVENTS + 1] = UINT64_MAX};
   printf(", \"events_per_s\": %g}\n", best_rate(postpone_events, times));

@@ -18,7 +18,8 @@ HEADINGS = {"met": "Every target met", "skipped": "Skipped", "missed": "Targets 
 
 def describe_host() -> str:
     limits = host()
-    wide = f" ({limits.wide_flop_per_s / 1e9:.0f} with 512 bits)" if limits.wide_flop_per_s else ""
+    others = {"with 512 bits": limits.wide_flop_per_s, "in BF16 pairs": limits.pair_flop_per_s}
+    wide = "".join(f", {peak / 1e9:.0f} {how}" for how, peak in others.items() if peak)
     return (
         f"One core of this host reads {limits.read_bytes_per_s / 1e9:.1f} GB/s, does {limits.flop_per_s / 1e9:.0f} "
         f"Gflop/s with 256-bit vectors{wide}, and runs {limits.events_per_s / 1e6:.0f} million bare events a second."

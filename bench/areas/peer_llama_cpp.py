@@ -1,5 +1,6 @@
 """Generating with SmolLM2-135M's shape: sdla, timing included, beside llama.cpp built for this host."""
 
+import os
 import pathlib
 from collections.abc import Iterator
 
@@ -38,7 +39,8 @@ def compare(weights: str, model: Checkpoint, activations: list[str], threads: in
         for phase, measure_s in PHASES.items():
             ours_s = measure_s(model, form, threads)
             name = f"{weights} by {form}, {phase} on {threads}: speed over llama.cpp's"
-            yield Figure(name, theirs[phase] / ours_s, "x", aim=1, detail=rates(phase, theirs[phase], ours_s))
+            load = f", by the wall clock at a load of {os.getloadavg()[0]:.1f}" if threads > 1 else ""
+            yield Figure(name, theirs[phase] / ours_s, "x", aim=1, detail=rates(phase, theirs[phase], ours_s) + load)
 
 
 def figures() -> Iterator[Figure]:

@@ -14,4 +14,4 @@ def figures() -> Iterator[Figure]:
         ours_s = measure_s(model)
         for dtype, times_s in theirs.items():
             name, detail = f"{phase}, speed over PyTorch's in {dtype}", rates(phase, times_s[phase], ours_s)
-            yield Figure(name, times_s[phase] / ours_s, "x", aim=1, detail=detail)
+            yield Figure(name, times_s[phase] / ours_s, "x", at_least=1, detail=detail)

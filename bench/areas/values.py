@@ -22,9 +22,12 @@ def figures() -> Iterator[Figure]:
     yield Figure("decode, of the memory bandwidth", 100 * share, "%", 65, detail=f"{tokens_per_s:.1f} tokens/s")
 
     one_thread_s = prefill_s(model)
-    share = added_prefill_flop(model.parameters) / one_thread_s / (host().wide_flop_per_s or host().flop_per_s)
+    flop_per_s = added_prefill_flop(model.parameters) / one_thread_s
+    share = flop_per_s / (host().wide_flop_per_s or host().flop_per_s)
     detail = f"{(LONG_PROMPT - SHORT_PROMPT) / one_thread_s:.0f} tokens/s"
-    yield Figure("prefill, of the widest vectors' multiply-add peak", 100 * share, "%", 60, detail=detail)
+    if pairs := host().pair_flop_per_s:
+        detail += f", {flop_per_s / pairs:.0%} of the peak in BF16 pairs"
+    yield Figure("prefill, of the widest FP32 multiply-add peak", 100 * share, "%", 60, detail=detail)
 
     detail = f"wall clock; cores: {len(os.sched_getaffinity(0))}, load: {os.getloadavg()[0]:.1f}"
     yield Figure(
