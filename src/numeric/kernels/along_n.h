@@ -19,16 +19,17 @@ INLINE void stream_along_n_as(const product_tile *shared, const sdla_matrix *pan
   const element_rule rule = rule_of(&sdla_formats[panel->array.format].element);
   const int64_t size = code_bits(coding) / 8, pitch = panel->column_stride * size;
   const char *codes = (const char *)panel->array.codes + panel->offset * size;
+  const chain_shape shape = {STREAM_ROWS, PANEL_VECTORS};
   tile_chains chains;
-  start_chains(chains, &tile, STREAM_ROWS);
+  start_chains(chains, &tile, shape);
   for (int64_t k = 0; k < tile.depth; k++) {
     floats column[PANEL_VECTORS];
     UNROLLED for (int64_t at = 0; at < PANEL * size; at += LINE_BYTES) prefetch(codes, (k + ROWS_AHEAD) * pitch + at);
     UNROLLED for (int64_t vector = 0; vector < PANEL_VECTORS; vector++) column[vector] =
         value_of(load_codes(codes + k * pitch + vector * LANES * size, (int)size, LANES), coding, &rule);
-    extend_chains(chains, STREAM_ROWS, tile.a.elements.values + k, tile.a.elements.pitch, column);
+    extend_chains(chains, shape, tile.a.elements.values + k, tile.a.elements.pitch, column);
   }
-  end_chains(chains, &tile, STREAM_ROWS);
+  end_chains(chains, &tile, shape);
 }
 
 APART void stream_along_n(const product_tile *tile, const sdla_matrix *panel) {

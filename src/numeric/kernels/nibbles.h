@@ -52,10 +52,10 @@ INLINE words splat_word_at(const float *place) {
 }
 
 /* Extends the chains by `count` words of each row of b, from k on. They lie within one piece and one group. */
-INLINE void take_nibbles(tile_chains chains, const product_tile *tile, const nibble_product *product, int rows,
+INLINE void take_nibbles(tile_chains chains, const product_tile *tile, const nibble_product *product, chain_shape shape,
                          const words *first, int count, int64_t k) {
   const float *planes = tile->a.elements.values + (k & -PIECE) + (k & (PIECE - 1)) / 8;
-  EACH_CHAIN (row, vector, rows) {
+  EACH_CHAIN (row, vector, shape) {
     const float *a = planes + row * tile->a.elements.pitch;
     words sum = splat_word(0), surplus = splat_word(0);
     UNROLLED for (int i = 0; i < count; i++) {

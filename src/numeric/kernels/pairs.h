@@ -18,8 +18,6 @@ enum {
   LEAST_CONVERTED_ROWS = 32, /* with fewer, it does not pay to make BF16 of a b that is not */
 };
 
-#define EACH_PAIR_CHAIN(row, vector, rows) EACH_OF_TILE(row, rows, vector, PAIR_VECTORS)
-
 typedef struct {
   float a[BLOCK_ROWS * PAIRS_PITCH], b[SLICE / 2 * PAIR_PANEL]; /* words, each with an even k in its upper half */
   float a_scales[BLOCK_ROWS * BLOCK_SCALES], b_scales[PAIR_PANEL * BLOCK_SCALES];
@@ -186,30 +184,30 @@ typedef struct {
   pair_fetch fetch;
 } pair_panel;
 
-INLINE void extend_pair_chains(floats chains[PAIR_ROWS][PAIR_VECTORS], int rows, pair_panel *panel, int64_t first_row,
-                               int64_t k, int64_t end) {
+INLINE void extend_pair_chains(floats chains[PAIR_ROWS][PAIR_VECTORS], chain_shape shape, pair_panel *panel,
+                               int64_t first_row, int64_t k, int64_t end) {
   const float *a = panel->scratch->a + first_row * PAIRS_PITCH + k / 2, *b = panel->scratch->b + k / 2 * PAIR_PANEL;
   pair_fetch fetch = panel->fetch;
   for (; k < end; k += 2, a++, b += PAIR_PANEL) {
     fetch_lines(&fetch);
     const words column[PAIR_VECTORS] = {bits_of(load(b)), bits_of(load(b + LANES))};
-    EACH_PAIR_CHAIN (row, vector, rows)
+    EACH_CHAIN (row, vector, shape)
       chains[row][vector] = dot_pairs(splat_word_at(a + row * PAIRS_PITCH), column[vector], chains[row][vector]);
   }
   panel->fetch = fetch;
 }
 
 /* The tile's sums are in `sums`, a row of PAIR_PANEL for each of its rows. */
-INLINE void add_pair_groups(pair_panel *panel, int rows, int64_t first_row, float *sums) {
+INLINE void add_pair_groups(pair_panel *panel, chain_shape shape, int64_t first_row, float *sums) {
   const pair_scratch *scratch = panel->scratch;
   for (int64_t k = 0; k < panel->depth; k += panel->group) {
     floats chains[PAIR_ROWS][PAIR_VECTORS];
-    EACH_PAIR_CHAIN (row, vector, rows) chains[row][vector] = splat(0);
-    extend_pair_chains(chains, rows, panel, first_row, k, sdla_min(k + panel->group, panel->depth));
+    EACH_CHAIN (row, vector, shape) chains[row][vector] = splat(0);
+    extend_pair_chains(chains, shape, panel, first_row, k, sdla_min(k + panel->group, panel->depth));
     const float *a_scales = scratch->a_scales + first_row * BLOCK_SCALES + (k >> panel->a_shift);
     const float *b_scales = scratch->b_scales + (k >> panel->b_shift) * PAIR_PANEL;
     const floats column[PAIR_VECTORS] = {load(b_scales), load(b_scales + LANES)};
-    EACH_PAIR_CHAIN (row, vector, rows) {
+    EACH_CHAIN (row, vector, shape) {
       float *sum = sums + row * PAIR_PANEL + vector * LANES;
       store(sum, fused(chains[row][vector], splat(a_scales[row * BLOCK_SCALES]) * column[vector], load(sum)));
     }
@@ -218,24 +216,25 @@ INLINE void add_pair_groups(pair_panel *panel, int rows, int64_t first_row, floa
 
 /* Rows that fill up a tile are computed from whatever the scratch memory holds, and dropped. */
 INLINE void multiply_pair_rows(pair_panel *panel, int rows, int64_t first_row) {
+  const chain_shape shape = {rows, PAIR_VECTORS};
   const sdla_matrix c = sdla_matrix_part(&panel->c, first_row, rows, 0, PAIR_PANEL);
   const mask columns[PAIR_VECTORS] = {is_before(c.columns, 0), is_before(c.columns, LANES)};
   char *corner = (char *)c.array.codes + c.offset * 4;
   floats chains[PAIR_ROWS][PAIR_VECTORS];
-  EACH_PAIR_CHAIN (row, vector, rows)
+  EACH_CHAIN (row, vector, shape)
     chains[row][vector] =
         panel->accumulates && row < c.rows
             ? _mm512_maskz_loadu_ps(columns[vector], corner + (row * c.row_stride + vector * LANES) * 4)
             : splat(0);
   if (panel->group) {
     _Alignas(floats) float sums[PAIR_ROWS * PAIR_PANEL];
-    EACH_PAIR_CHAIN (row, vector, rows) store(sums + row * PAIR_PANEL + vector * LANES, chains[row][vector]);
-    add_pair_groups(panel, rows, first_row, sums);
-    EACH_PAIR_CHAIN (row, vector, rows) chains[row][vector] = load(sums + row * PAIR_PANEL + vector * LANES);
+    EACH_CHAIN (row, vector, shape) store(sums + row * PAIR_PANEL + vector * LANES, chains[row][vector]);
+    add_pair_groups(panel, shape, first_row, sums);
+    EACH_CHAIN (row, vector, shape) chains[row][vector] = load(sums + row * PAIR_PANEL + vector * LANES);
   } else {
-    extend_pair_chains(chains, rows, panel, first_row, 0, panel->depth);
+    extend_pair_chains(chains, shape, panel, first_row, 0, panel->depth);
   }
-  EACH_PAIR_CHAIN (row, vector, rows)
+  EACH_CHAIN (row, vector, shape)
     if (row < c.rows)
       _mm512_mask_storeu_ps(corner + (row * c.row_stride + vector * LANES) * 4, columns[vector],
                             with_one_nan(chains[row][vector]));

@@ -70,21 +70,21 @@ INLINE void prefetch_far(const void *base, int64_t bytes) {
 /* Fetches as much of the next panel as the word at `at` of each row takes of this one: a line for every 16 rows. A
  * burst of prefetches would stall, and leave memory idle afterwards. Memory is fastest in order, so adjacent rows are
  * fetched as one run. */
-INLINE void prefetch_next_panel(const weight_stream *stream, int64_t at) {
+INLINE void prefetch_next_panel(const weight_stream *stream, int64_t width, int64_t at) {
   enum { LINE_WORDS = LINE_BYTES / 4 };
   int64_t pitch = stream->pitch_bytes;
   bool adjacent = pitch - stream->row_bytes < LINE_BYTES;
   int64_t within = adjacent ? at * LINE_WORDS : (at / 4 & (LINE_WORDS - 1)) * pitch + (at & -LINE_BYTES);
-  UNROLLED for (int64_t row = 0; row < PANEL; row += LINE_WORDS)
-      prefetch(stream->codes, (PANEL + row) * pitch + within);
+  UNROLLED for (int64_t row = 0; row < width; row += LINE_WORDS)
+      prefetch(stream->codes, (width + row) * pitch + within);
 }
 
 /* Takes a vector of bytes from each row, and gives a square for each vector of rows. Rows past the last repeat it. */
-APART void read_squares(words squares[PANEL], const weight_stream *stream, int64_t at) {
+APART void read_squares(words squares[PANEL], const weight_stream *stream, int vectors, int64_t at) {
   int64_t pitch = stream->pitch_bytes, last = stream->rows - 1;
   int bytes = (int)sdla_min(VECTOR_BYTES, stream->row_bytes - at);
   const char *codes = stream->codes + at;
-  for (int64_t vector = 0; vector < PANEL_VECTORS; vector++) {
+  for (int64_t vector = 0; vector < vectors; vector++) {
     words square[LANES];
     int64_t first = vector * LANES;
     if (bytes == VECTOR_BYTES && first + LANES - 1 <= last) {
@@ -104,7 +104,7 @@ APART void read_byte_scales(float *to, const char *codes, int64_t pitch_bytes, i
   const weight_stream plane = {.codes = codes, .rows = PANEL, .row_bytes = INT64_MAX, .pitch_bytes = pitch_bytes};
   for (int64_t at = 0; at < blocks; at += VECTOR_BYTES) {
     words squares[PANEL];
-    read_squares(squares, &plane, at);
+    read_squares(squares, &plane, PANEL_VECTORS, at);
     for (int64_t block = at; block < blocks && block < at + VECTOR_BYTES; block++)
       UNROLLED for (int64_t vector = 0; vector < PANEL_VECTORS; vector++)
           store(to + block * PANEL + vector * LANES,
@@ -131,23 +131,27 @@ typedef enum { AS_STORED, WIDENED, MIRRORED, IN_UNITS } weight_path;
 /* Uses the weights in one word of each row, from k on. Each vector of rows has its own square. With no rows of a, it
  * stores them. */
 INLINE void take_word(tile_chains chains, const product_tile *tile, const weight_stream *stream, code_kind coding,
-                      int rows, const words *word, int64_t k, weight_path path) {
+                      chain_shape shape, const words *word, int64_t k, weight_path path) {
   const bool widens = path == WIDENED;
   const int fields = 32 / code_bits(coding); /* UBSan cannot check a division in an unrolled loop's condition */
   UNROLLED for (int field = 0; field < fields; field++) {
     floats column[PANEL_VECTORS];
-    UNROLLED for (int64_t vector = 0; vector < PANEL_VECTORS; vector++) {
+    UNROLLED for (int64_t vector = 0; vector < shape.vectors; vector++) {
       floats weight = weight_in(word[vector * LANES], field, coding, stream);
       if (path == MIRRORED)
         weight = mirrored_weight_in(word[vector * LANES], field, stream) * scales_of_b(tile, k, vector);
       if (widens && coding >= BYTE_CODES && stream->scales_weights) weight *= scales_of_b(tile, k, vector);
       if (widens && stream->rounds_weights) weight = from_bits(to_bfloat(weight) << 16);
       column[vector] = weight;
-      if (!rows) store(tile->b.elements.values + (k + field) * PANEL + vector * LANES, weight);
+      if (!shape.rows) store(tile->b.elements.values + (k + field) * PANEL + vector * LANES, weight);
     }
-    extend_chains(chains, rows, tile->a.elements.values + k + field, tile->a.elements.pitch, column);
+    extend_chains(chains, shape, tile->a.elements.values + k + field, tile->a.elements.pitch, column);
   }
 }
+
+/* Four bits give so little work that only a whole panel's chains hide a multiply-add's latency. Wider codes take two
+ * vectors at a time, so that long rows and their prefetched successors still fit the second-level cache. */
+INLINE int stream_vectors(code_kind coding) { return coding == NIBBLE_CODES ? PANEL_VECTORS : 2; }
 
 /* Takes `run` words at a time, which divides the depth, any group, and the lanes. */
 INLINE void stream_rows(const product_tile *shared_tile, const weight_stream *shared, code_kind coding, int rows,
@@ -155,24 +159,25 @@ INLINE void stream_rows(const product_tile *shared_tile, const weight_stream *sh
   /* No store can alias these copies, so their fields stay in registers. */
   const product_tile tile = *shared_tile;
   const weight_stream stream = *shared;
+  const chain_shape shape = {rows, stream_vectors(coding)};
   const int word_codes = 32 / code_bits(coding);
   tile_chains chains;
-  start_chains(chains, &tile, rows);
+  start_chains(chains, &tile, shape);
   for (int64_t at = 0, k = 0; k < tile.depth; at += VECTOR_BYTES) {
     words squares[PANEL];
-    read_squares(squares, shared, at);
+    read_squares(squares, shared, shape.vectors, at);
     for (int64_t first = 0; first < LANES && k < tile.depth; first += run) {
       UNROLLED for (int64_t i = 0; i < run; i++) {
-        prefetch_next_panel(&stream, at + 4 * (first + i));
+        prefetch_next_panel(&stream, (int64_t)shape.vectors * LANES, at + 4 * (first + i));
         if (path != IN_UNITS)
-          take_word(chains, &tile, &stream, coding, rows, squares + first + i, k + i * word_codes, path);
+          take_word(chains, &tile, &stream, coding, shape, squares + first + i, k + i * word_codes, path);
       }
-      if (path == IN_UNITS) take_nibbles(chains, &tile, &stream.units, rows, squares + first, run, k);
+      if (path == IN_UNITS) take_nibbles(chains, &tile, &stream.units, shape, squares + first, run, k);
       k += (int64_t)run * word_codes;
-      if (tile.group && (!(k & (tile.group - 1)) || k == tile.depth)) add_group(chains, &tile, rows, k - 1);
+      if (tile.group && (!(k & (tile.group - 1)) || k == tile.depth)) add_group(chains, &tile, shape, k - 1);
     }
   }
-  end_chains(chains, &tile, rows);
+  end_chains(chains, &tile, shape);
 }
 
 /* One row is the common case, and has so little work for each word that the loop itself would show. */
@@ -202,15 +207,21 @@ INLINE void stream_as(const product_tile *tile, const weight_stream *stream, cod
 
 /* Multiplies up to STREAM_ROWS rows by the panel. With no rows, it fills the elements of the tile's b instead. */
 APART void stream_panel(const product_tile *tile, weight_stream *stream, const sdla_matrix *panel, int64_t rows) {
-  stream->codes = sdla_matrix_row(panel, 0).codes;
-  stream->rows = panel->rows;
   stream->row_bytes = panel->columns * code_bits(stream->coding) / 8;
   stream->pitch_bytes = panel->row_stride * code_bits(stream->coding) / 8;
-  switch (stream->coding) {
-  case FP32_CODES: stream_as(tile, stream, FP32_CODES, rows); break;
-  case FP16_CODES: stream_as(tile, stream, FP16_CODES, rows); break;
-  case BF16_CODES: stream_as(tile, stream, BF16_CODES, rows); break;
-  case BYTE_CODES: stream_as(tile, stream, BYTE_CODES, rows); break;
-  default: stream_as(tile, stream, NIBBLE_CODES, rows); break;
+  for (int64_t first = 0; first < panel->rows; first += (int64_t)stream_vectors(stream->coding) * LANES) {
+    product_tile part = *tile;
+    part.sums += first;
+    part.b.elements.values += first;
+    part.b.scales.values += first;
+    stream->codes = sdla_matrix_row(panel, first).codes;
+    stream->rows = panel->rows - first;
+    switch (stream->coding) {
+    case FP32_CODES: stream_as(&part, stream, FP32_CODES, rows); break;
+    case FP16_CODES: stream_as(&part, stream, FP16_CODES, rows); break;
+    case BF16_CODES: stream_as(&part, stream, BF16_CODES, rows); break;
+    case BYTE_CODES: stream_as(&part, stream, BYTE_CODES, rows); break;
+    default: stream_as(&part, stream, NIBBLE_CODES, rows); break;
+    }
   }
 }
