@@ -23,18 +23,18 @@ ONNX = "{fixtures}/onnx/images.onnx --input x={fixtures}/onnx/images.input.x.npy
 WRITERS = {
     "report.html": f"{GEMM} --report report.html",
     "trace.json": f"{GEMM} --trace trace.json",
-    "trace.json.gz": f"{GEMM} --trace trace.json.gz",
-    "logits.npy": f"{RUN} --max-tokens 2 --logits logits.npy",
-    "routing.json": f"{RUN} --max-tokens 8 --save-routing routing.json",
+    "trace.json.gz": "op gemm --m 512 --n 512 --k 512 --trace trace.json.gz",
+    "logits.npy": f"{RUN} --max-tokens 8 --logits logits.npy",
+    "routing.json": f"{RUN} --max-tokens 50 --save-routing routing.json",
     "buffer.npy": "exec {root}/examples/vector_add.npl --output c=buffer.npy",
-    "output.npy": f"exec {ONNX} --output y=output.npy",
+    "output.npy": f"exec {ONNX} --output large=output.npy",
     "rounded.npy": "quantize {fixtures}/onnx/images.input.x.npy --format fp8 --round-trip -o rounded.npy",
     "program.disa": "compile {root}/examples/vector_add.npl -o program.disa",
     "kernel.npl": "compile {fixtures}/models/llama --operator qkv -o kernel.npl",
     "chip.yaml": "show chip -o chip.yaml",
     "fitted.yaml": "validate --measurements /dev/stdin --fit --free dram.latency -o fitted.yaml",
-    "requests.csv": f"{SERVING} --count 4 --csv requests.csv",
-    "points.csv": f"sweep --vary clusters=2,4 --csv points.csv -- {GEMM}",
+    "requests.csv": f"{SERVING} --count 20 --csv requests.csv",
+    "points.csv": f"sweep --vary clusters=1,2,4 --csv points.csv -- {GEMM}",
     "sweep.html": f"sweep --vary clusters=2,4 --report sweep.html -- {GEMM}",
 }
 MEASUREMENTS = "m,n,k,latency_us\n" + "".join(f"{m},64,64,9\n" for m in (8, 16, 32, 64))
@@ -57,7 +57,8 @@ def contents(folder):
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_full_disk_keeps_the_old_file(sdla, words, tmp_path, name):
     (tmp_path / name).write_text("old")
-    done = sdla.call(*words(WRITERS[name]), cwd=tmp_path, input=MEASUREMENTS, **room_for(100))
+    # LLVM's OpenMP starts by making a file of this size.
+    done = sdla.call(*words(WRITERS[name]), cwd=tmp_path, input=MEASUREMENTS, **room_for(1024))
     assert done.returncode == 2
     assert f"{name}: cannot write: File too large" in done.stderr
     assert contents(tmp_path) == {name: b"old"}
