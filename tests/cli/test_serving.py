@@ -351,7 +351,8 @@ def test_a_target_that_looks_like_milliseconds_is_pointed_out(sdla, model):
 def test_a_plan_tunes_the_step_between_two_targets(sdla, model):
     """The targets are what one chip just reaches with steps of 1,024 tokens. Longer ones miss the time per token, and
     shorter ones the first token."""
-    given = (*load(12, 3000, 3, "--concurrency", 4), "--set", "host.overhead=200us")
+    model.write_text(json.dumps(CONFIG | {"num_hidden_layers": 1}))
+    given = (*load(6, 3000, 3, "--concurrency", 3), "--set", "host.overhead=200us")
     runs = {tokens: sdla("serving", model, *given, "--max-batch-tokens", tokens) for tokens in (512, 1024, 2048)}
     ttft, tpot = (runs[1024][key]["p90"] * 1.001 for key in ("ttft_s", "tpot_s"))
     assert runs[512]["ttft_s"]["p90"] > ttft and runs[2048]["tpot_s"]["p90"] > tpot
@@ -367,9 +368,10 @@ def test_a_plan_takes_three_chips_where_two_are_too_small(sdla, model):
     assert (pool["chips"], pool["pp"]) == (3, 3)
 
 
-def test_a_plan_explains_its_winner_and_prints_its_command(sdla, model, tmp_path):
-    model = model.rename(tmp_path / "it's small.json")
-    given = (model, *load(2, 8, 2, "--rate", 1), *SHORT, "--tpot", "1s", "--max-chips", 1)
+def test_a_plan_explains_its_winner_and_prints_its_command(sdla, tmp_path):
+    model = tmp_path / "it's small.json"
+    model.write_text(json.dumps(CONFIG | {"num_hidden_layers": 1}))
+    given = (model, *load(1, 1, 1, "--rate", 1), "--max-batch-tokens", 8, "--tpot", "1s", "--max-chips", 1)
     plan = sdla("plan", *given, "--profile", "--sensitivity")
     words = shlex.split(sdla.text("plan", *given).split("to repeat it:\n")[1].splitlines()[0])
     assert words == ["sdla", "serving", *plan["load_arguments"], *plan["best"]["arguments"]]
