@@ -13,6 +13,7 @@ typedef struct {
   /* Of all the replicas that run the program, one after the other within each layer. */
   int64_t tokens;
   int32_t *choices;
+  int32_t *lent; /* the same by replica, where there are several */
 } rehearsal;
 
 static void lend(const rehearsal *self, int32_t chip, sdla_value value, int32_t *integers) {
@@ -27,13 +28,15 @@ static void lend_lengths(const rehearsal *self) {
   lend(self, 0, self->step->mixed.tables.cached, cached);
 }
 
-static void lend_choices(const rehearsal *self) {
+static void lend_choices(rehearsal *self) {
   const sdla_step *step = self->step;
   int64_t layers = step->choices.shape[1], pairs = step->choices.shape[2] * step->choices.shape[3];
   int64_t replicas = self->tokens / step->choices.shape[2], shards = sdla_max(step->shape.shards, 1);
+  if (!self->lent)
+    self->lent = replicas > 1 ? SDLA_NEW(self->arena, int32_t, replicas * layers * pairs) : self->choices;
   for (int64_t replica = 0; replica < replicas; replica++) {
-    int32_t *own = SDLA_NEW(self->arena, int32_t, layers * pairs);
-    for (int64_t layer = 0; layer < layers; layer++)
+    int32_t *own = self->lent + replica * layers * pairs;
+    for (int64_t layer = 0; layer < layers && replicas > 1; layer++)
       memcpy(own + layer * pairs, self->choices + (layer * replicas + replica) * pairs, (size_t)pairs * sizeof *own);
     /* The other chips share what the first is lent. */
     for (int64_t rank = 0; rank < (replica ? shards : 1); rank++)
@@ -41,7 +44,7 @@ static void lend_choices(const rehearsal *self) {
   }
 }
 
-static sdla_status execute(const rehearsal *self, sdla_timing *timing, sdla_error *error) {
+static sdla_status execute(rehearsal *self, sdla_timing *timing, sdla_error *error) {
   if (self->choices) lend_choices(self);
   return sdla_program_execute(&self->compiled->program, self->timer, self->values, &self->step->graph.last_position,
                               self->arena, timing, error);

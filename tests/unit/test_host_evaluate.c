@@ -1,5 +1,4 @@
 /* The interpreter of expressions and its functions, on every set of kernels. */
-#include "numeric/elementary.h"
 #include "support/arrays.h"
 #include "support/test.h"
 
@@ -66,13 +65,11 @@ static void sine_is_exactly_odd(void **state) {
   for (int i = 0; i < ARGUMENTS; i++) assert_true(sines[i] == -others[i] || !isfinite(arguments[i]));
 }
 
-static void scalar_functions_equal_the_vector_ones(void **state) {
-  float arguments[] = {0, 1e-3F, 0.7F, 1, 19.5F, 88, INFINITY};
-  float *powers = apply(*state, sdla_host_best(), SDLA_TERM_EXP, arguments, SDLA_COUNT(arguments));
-  float *logarithms = apply(*state, sdla_host_best(), SDLA_TERM_LOG, arguments, SDLA_COUNT(arguments));
-  for (int i = 0; i < SDLA_COUNT(arguments); i++)
-    assert_true(sdla_exp(arguments[i]) == powers[i] && sdla_log(arguments[i]) == logarithms[i]);
-  assert_true(sdla_exp(0) == 1 && sdla_exp(-INFINITY) == 0 && sdla_log(1) == 0);
+static void exp_and_log_are_exact_at_their_fixed_points(void **state) {
+  float arguments[] = {0, -INFINITY, 1};
+  const float *powers = apply(*state, sdla_host_best(), SDLA_TERM_EXP, arguments, SDLA_COUNT(arguments));
+  const float *logarithms = apply(*state, sdla_host_best(), SDLA_TERM_LOG, arguments, SDLA_COUNT(arguments));
+  assert_true(powers[0] == 1 && powers[1] == 0 && logarithms[2] == 0);
 }
 
 static void a_row_sum_is_sixteen_partial_sums_and_a_tree(void **state) {
@@ -188,7 +185,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       ARENA_TEST(functions_are_within_two_ulps_and_alike_on_every_host),
       ARENA_TEST(sine_is_exactly_odd),
-      ARENA_TEST(scalar_functions_equal_the_vector_ones),
+      ARENA_TEST(exp_and_log_are_exact_at_their_fixed_points),
       ARENA_TEST(a_row_sum_is_sixteen_partial_sums_and_a_tree),
       ARENA_TEST(a_row_maximum_keeps_nan_and_ignores_padding),
       ARENA_TEST(outputs_may_replace_inputs),

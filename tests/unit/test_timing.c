@@ -218,6 +218,32 @@ static void faults_are_findings_that_name_the_instruction(void **state) {
   assert_finding(*state, "tile { for i below 9 { x = i - 5; y = 1 / x } }", SDLA_OUT_OF_BOUNDS, "zero", 0);
 }
 
+/* The sizes repeat, so only the first iteration is resolved in full. */
+static void a_later_iteration_is_held_to_blocks_and_to_a_cut(void **state) {
+  static const char *const cases[][2] = {
+      {"disa 1\n"
+       "kernel k() clusters 1 tiles 1 {\n"
+       "  tensor a: cluster mxfp8[256]; tensor b: tile mxfp8[32]\n"
+       "  tile { for i below 3 { x = i * 16; tile.dma: copy b, a[x +: 32] } }\n"
+       "}\n"
+       "main() { call k() }\n",
+       "a[16 +: 32] starts within a block"},
+      {"disa 1\n"
+       "buffer x: input dram fp32[100]\n"
+       "kernel k() clusters 1 tiles 1 {\n"
+       "  parameter p: dram fp32[100, 10] strides [1, 1] within 100; tensor t: tile fp32[10]\n"
+       "  tile { for i below 95 { tile.dma: copy t, p[i, :] } }\n"
+       "}\n"
+       "main() { call k() on x }\n",
+       "p[91, 0 +: 10] reaches outside"}};
+  for (int i = 0; i < 2 * SDLA_COUNT(cases); i++) {
+    sdla_program program = test_assemble(*state, cases[i / 2][0]);
+    sdla_timing timing = test_time(*state, test_toy_chip(*state, ""), &program, NULL, i % 2);
+    assert_int_equal(timing.findings.count, 1);
+    assert_contains(timing.findings.items[0].message, cases[i / 2][1]);
+  }
+}
+
 static const char calls[] =
     "disa 1\n"
     "kernel k(n) clusters 2 tiles 4 {\n"
@@ -267,6 +293,7 @@ int main(void) {
       ARENA_TEST(time_goes_to_what_bound_it),
       ARENA_TEST(a_stream_sustains_the_bandwidth_of_dram),
       ARENA_TEST(faults_are_findings_that_name_the_instruction),
+      ARENA_TEST(a_later_iteration_is_held_to_blocks_and_to_a_cut),
       ARENA_TEST(repeated_work_is_simulated_once),
       ARENA_TEST(a_time_past_the_clock_is_refused),
   };

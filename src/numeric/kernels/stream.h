@@ -188,7 +188,8 @@ INLINE void stream_by(const product_tile *tile, const weight_stream *stream, cod
     stream_rows(tile, stream, coding, STREAM_ROWS, path, 1);
   else if (rows == 0)
     stream_rows(tile, stream, coding, 0, path, 1);
-  else if (path != WIDENED && (tile->depth | tile->group) % (LONG_RUN * 32 / code_bits(coding)) == 0)
+  else if (LONG_RUN > 1 && (coding == BF16_CODES || coding == NIBBLE_CODES) && path != WIDENED &&
+           (tile->depth | tile->group) % (LONG_RUN * 32 / code_bits(coding)) == 0)
     stream_rows(tile, stream, coding, 1, path, LONG_RUN);
   else
     stream_rows(tile, stream, coding, 1, path, 1);

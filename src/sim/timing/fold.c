@@ -95,7 +95,7 @@ static bool stays_in_bounds(sdla_folding *folding, sdla_gauge *gauge, bool withi
 static void add_step(sdla_folding *folding, sdla_script_step step) {
   step.operations = folding->operations;
   folding->operations = 0;
-  if (folding->steps.count < folding->steps.capacity)
+  if (folding->steps.items && folding->steps.count < folding->steps.capacity) /* a push would zero it first */
     folding->steps.items[folding->steps.count++] = step;
   else
     *SDLA_PUSH(folding->table.arena, folding->steps) = step;
