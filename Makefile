@@ -15,7 +15,7 @@
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libjansson-dev libyaml-dev libcsv-dev libpcre2-dev \
                   libutf8proc-dev zlib1g-dev libsqlite3-dev libcurl4-openssl-dev libedit2 ca-certificates \
                   libprotobuf-c-dev protobuf-c-compiler libonnx-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libmpich-dev mpich libcmocka-dev python3 python3-venv chromium openssl
+TEST_PACKAGES := $(BUILD_PACKAGES) libmpich-dev mpich libcmocka-dev python3 python3-venv chromium openssl dpkg-dev file
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev
 
 JOBS ?= $(shell nproc)

@@ -1,6 +1,8 @@
 /* Writes the man page or the bash completion from the table of commands, at build time. */
+#include "base/embedded.h"
 #include "command/words.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,17 +34,31 @@ static void put_manual_option(const sdla_option *option) {
   put_roff(option->value_name ? option->value_name : "");
   fputs("\\fR\n", stdout);
   put_roff(option->help);
+  if (option->kind == SDLA_OPTION_TEXTS) fputs("; repeatable", stdout);
+  if (option->alias) {
+    fputs("; also ", stdout);
+    put_roff(option->alias);
+  }
   if (option->fallback) printf(" (default: %s)", option->fallback);
   putchar('\n');
 }
 
 static void put_manual(void) {
   printf(".TH SDLA 1 \"\" \"sdla %s\"\n.SH NAME\nsdla \\- compiler and simulator for dataflow AI accelerators\n"
-         ".SH SYNOPSIS\n.B sdla\n.I COMMAND\n.RI [ OPTIONS ]\n.SH COMMANDS\n",
+         ".SH SYNOPSIS\n.B sdla\n.I COMMAND\n.RI [ OPTIONS ]\n.SH DESCRIPTION\n"
+         "sdla compiles a model or a kernel to a dataflow instruction set, and executes that program on simulated\n"
+         "chips for its values, its time and its energy.\n.B sdla show\nlists the built\\-in chips and model shapes.\n",
          sdla_version());
   for (const sdla_command *const *command = sdla_commands; *command; command++) {
-    printf(".SS %s\n", (*command)->name);
+    printf(".TP 14\n.B %s\n", (*command)->name);
     put_roff((*command)->summary);
+    putchar('\n');
+  }
+  fputs(".SH COMMANDS\n", stdout);
+  for (const sdla_command *const *command = sdla_commands; *command; command++) {
+    printf(".SS %s\n", (*command)->name);
+    putchar(toupper((unsigned char)*(*command)->summary));
+    put_roff((*command)->summary + 1);
     fputs(". ", stdout);
     put_roff((*command)->details ? (*command)->details : "");
     putchar('\n');
@@ -57,7 +73,12 @@ static void put_manual(void) {
   }
   fputs(
       ".SH EXIT STATUS\n0 when done; 1 if the simulated program is at fault, or a check or a target failed; 2 for bad\n"
-      "usage or input, or work that does not fit.\n",
+      "usage or input, or work that does not fit.\n"
+      ".SH ENVIRONMENT\n.TP\n.BR HF_HOME \", \" HF_TOKEN \", \" HF_HUB_OFFLINE\n"
+      "The cache of downloaded models, an access token, and 1 to use only the cache.\n"
+      ".SH FILES\nUnder the prefix that sdla is installed in, such as /usr:\n"
+      ".TP\n.I share/doc/sdla/README.md\nThe start of the manual.\n"
+      ".TP\n.I share/sdla/examples/\nThe files that the examples name.\n",
       stdout);
 }
 
@@ -65,36 +86,57 @@ static void put_flag(const sdla_option *option) {
   if (!option->positional) printf(" --%s", option->name);
 }
 
+static void put_built_in(const char *folder) {
+  for (const sdla_embedded_file *file = sdla_embedded_files; file->path; file++) {
+    if (strncmp(file->path, folder, strlen(folder)) != 0) continue;
+    const char *name = file->path + strlen(folder);
+    printf("%.*s ", (int)(strrchr(name, '.') - name), name);
+  }
+}
+
+/* A bare word is completed only straight after the command's name. */
 static void put_values(const sdla_option *option) {
-  if (option->kind != SDLA_OPTION_CHOICE && option->kind != SDLA_OPTION_FORMAT) return;
-  printf("    --%s) words='", option->name);
-  for (int format = 0; option->kind == SDLA_OPTION_FORMAT && format < SDLA_FORMAT_COUNT; format++)
-    if (format != SDLA_INT32) printf("%s ", sdla_formats[format].name);
-  for (const char *at = option->value_name; option->kind == SDLA_OPTION_CHOICE && *at; at++)
-    putchar(*at == '|' ? ' ' : *at);
-  fputs("' ;;\n", stdout);
+  const char *form = option->value_name ? option->value_name : "";
+  bool format = strncmp(form, "FORMAT", strlen("FORMAT")) == 0, model = strncmp(form, "MODEL", strlen("MODEL")) == 0;
+  bool chip = strcmp(form, "NAME|FILE") == 0 || strcmp(form, "CHIP,...") == 0;
+  if (option->kind != SDLA_OPTION_CHOICE && !format && !model && !chip) return;
+  printf("    --%s%s) words='", option->name, option->positional ? "|\"${name##* }\"" : "");
+  for (int i = 0; format && i < SDLA_FORMAT_COUNT; i++)
+    if (i != SDLA_INT32) printf("%s ", sdla_formats[i].name);
+  for (const char *at = form; option->kind == SDLA_OPTION_CHOICE && *at; at++) putchar(*at == '|' ? ' ' : *at);
+  if (model || chip) put_built_in(model ? "models/" : "chips/");
+  /* These may be files too. */
+  printf("'%s ;;\n", model || chip ? " files=-f" : "");
 }
 
 /* Where it offers nothing, bash completes file names. Later commands come first, so "show chip" comes before "show". */
 static void put_completion(void) {
-  fputs("_sdla() {\n  local current=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[*]:1:COMP_CWORD-1} name words= "
-        "flags=\n  for name in",
+  fputs("_sdla() {\n"
+        "  local current=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[*]:1:COMP_CWORD-1} name words= flags= files=\n"
+        "  [[ $before == sweep*' --' ]] && before=\n"
+        "  [[ $before == sweep*' -- '* ]] && before=${before#* -- }\n"
+        "  for name in",
         stdout);
   int count = 0;
   for (; sdla_commands[count]; count++) printf(" '%s'", sdla_commands[count]->name);
-  fputs("; do\n    [[ -z $before ]] && words+=\" ${name%% *}\"\n    [[ $name == \"$before \"* ]] && words+=\" ${name#* "
-        "}\"\n  done\n"
+  fputs("; do\n"
+        "    [[ -z $before ]] && words+=\" ${name%% *}\"\n"
+        "    [[ $name == \"$before \"* ]] && words+=\" ${name#* }\"\n"
+        "  done\n"
         "  case \"$before \" in\n",
         stdout);
   while (count-- > 0) {
-    printf("  '%s '*)\n    flags='", sdla_commands[count]->name);
+    printf("  '%1$s '*)\n    name='%1$s' flags='", sdla_commands[count]->name);
     visit_options(sdla_commands[count], put_flag);
     fputs("'\n    case ${COMP_WORDS[COMP_CWORD-1]} in\n", stdout);
     visit_options(sdla_commands[count], put_values);
     fputs("    esac ;;\n", stdout);
   }
-  fputs("  esac\n  [[ $current == -* ]] && words=$flags\n  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- "
-        "\"$current\")\n}\n"
+  fputs("  esac\n"
+        "  [[ $current == -* ]] && words=$flags\n"
+        "  [[ $files ]] && compopt -o filenames 2>/dev/null\n"
+        "  mapfile -t COMPREPLY < <(compgen $files -W \"$words\" -- \"$current\")\n"
+        "}\n"
         "complete -o default -F _sdla sdla\n",
         stdout);
 }

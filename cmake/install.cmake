@@ -1,5 +1,5 @@
 # `cmake --install`: the command, the shared library with its headers, files for pkg-config and CMake, the man page,
-# completion for bash, and the examples. `cpack` makes a Debian package of the same.
+# completion for bash, the manual and the examples. `cpack` makes a Debian package of the same.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
@@ -7,6 +7,9 @@ add_library(sdla_shared SHARED $<TARGET_OBJECTS:sdla_library>)
 set_target_properties(sdla_shared PROPERTIES OUTPUT_NAME sdla EXPORT_NAME sdla LINKER_LANGUAGE C
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(sdla_shared PRIVATE $<TARGET_PROPERTY:sdla_library,LINK_LIBRARIES>)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(sdla_shared PRIVATE LINKER:--version-script=${exports})
+set_target_properties(sdla_shared PROPERTIES LINK_DEPENDS ${exports})
 target_include_directories(sdla_shared INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # A build of the command alone can then be installed.
 add_dependencies(sdla sdla_shared)
@@ -27,6 +30,8 @@ install(FILES ${PROJECT_BINARY_DIR}/sdla-config-version.cmake DESTINATION ${CMAK
 install(FILES ${PROJECT_BINARY_DIR}/sdla.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(DIRECTORY include/sdla TYPE INCLUDE)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/sdla)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 
 add_executable(describe cmake/describe.c)
 target_include_directories(describe PRIVATE src)
@@ -45,7 +50,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded when needed, so the linker does not show them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4, ca-certificates, libedit2, libsqlite3-0")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS mpich)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, mpich")
 include(CPack)
 
 # What a Python wheel holds. The package reads its declarations from the headers.

@@ -202,7 +202,7 @@ static void add_row(sdla_grid *grid, const json_t *entry) {
   double change = 100 * perplexity_change(entry);
   SDLA_GRID_ROW(grid, sdla_text_at(entry, "inputs.weights"), sdla_text_at(entry, "inputs.activations"),
                 sdla_cache_text(arena, entry), figure(arena, entry, "perplexity", 1, ""),
-                sdla_arena_format(arena, change < 1e4 ? "%+.1f%%" : "%+.0e%%", change),
+                fabs(change) < 0.05 ? "0.0%" : sdla_arena_format(arena, change < 1e4 ? "%+.1f%%" : "%+.0e%%", change),
                 figure(arena, entry, "kl", 1, ""), sdla_percent_at(arena, entry, "top1_agreement"),
                 sdla_quantity_at(arena, entry, "weights_bytes", SDLA_BYTES),
                 sdla_quantity_at(arena, entry, "kv_bytes", SDLA_BYTES),
@@ -256,7 +256,7 @@ static const sdla_report_view views[] = {
   {SDLA_VIEW_POINTS, "Loss against size", "rows", {{"weights_bytes", "Weights", "B"}, {"kl", "KL from FP32, in nats", NULL, true}},
    .note = "Lower and further left is better.", .name = "formats"},
   {SDLA_VIEW_LINES, "Where the error enters", "layer_rows", {{"layer", "Layer"}, {"update_error", "Error of what it adds", "share", true}},
-   .note = "--keep layers.N leaves a layer wide.", .series = "formats"},
+   .note = "--keep leaves a layer wide, by its name in the checkpoint: layers.3, or in GPT-2 h.3.", .series = "formats"},
   {0},
 };
 /* clang-format on */

@@ -1,5 +1,6 @@
 #include "command/explain.h"
 
+#include "command/paths.h"
 #include "command/profiler.h"
 #include "command/results.h"
 #include "machine/fields.h"
@@ -72,27 +73,13 @@ static sdla_trace_choice choice_of(const sdla_invocation *invocation, const char
   return (sdla_trace_choice){value->counts.items, value->counts.count};
 }
 
-sdla_status sdla_check_is_apart(const sdla_invocation *invocation, const char *name, sdla_error *error) {
-  const char *path = sdla_given(invocation, name)->text;
-  SDLA_EACH (value, invocation->values) {
-    const sdla_option *option = value->option;
-    bool is_path = option->kind == SDLA_OPTION_TEXT &&
-                   (option->positional || option->writes || strstr(option->value_name, "FILE"));
-    if (path && is_path && value->text && strcmp(option->name, name) != 0 &&
-        sdla_paths_meet(invocation->arena, value->text, path))
-      return SDLA_REFUSE(error, "%s%s and --%s both name %s; give each its own file",
-                         option->positional ? "the " : "--", option->name, name, path);
-  }
-  return SDLA_OK;
-}
-
 static sdla_status open_trace(sdla_invocation *invocation, sdla_trace **out, sdla_error *error) {
   const char *path = trace_path(invocation);
   SDLA_EACH (value, invocation->values)
     if (!path && value->given && strncmp(value->option->name, "trace-", strlen("trace-")) == 0)
       return SDLA_REFUSE(error, "--%s chooses part of a trace; add --trace FILE.json", value->option->name);
   if (!path) return SDLA_OK;
-  SDLA_TRY(sdla_check_is_apart(invocation, "trace", error));
+  SDLA_TRY(sdla_check_is_apart(invocation, sdla_given(invocation, "trace"), error));
   /* People call a file of requests a trace too. */
   static const char *const tables[] = {".csv", ".tsv", ".jsonl"};
   for (int i = 0; i < SDLA_COUNT(tables); i++)
@@ -197,7 +184,7 @@ sdla_status sdla_run_explained(sdla_invocation *invocation, sdla_error *error) {
   sdla_trace *trace = NULL;
   sdla_tree page = {0};
   if (report_path(invocation)) {
-    SDLA_TRY(sdla_check_is_apart(invocation, "report", error));
+    SDLA_TRY(sdla_check_is_apart(invocation, sdla_given(invocation, "report"), error));
     SDLA_TRY_IN(sdla_output_open(invocation->arena, report_path(invocation), &report, error), error, "--report");
     page = sdla_tree_create(invocation->arena);
   }

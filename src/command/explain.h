@@ -15,9 +15,6 @@ sdla_tree sdla_report_rows(sdla_invocation *invocation, const char *name);
 /* Whether any of those options was given. */
 bool sdla_is_to_explain(const sdla_invocation *invocation);
 
-/* Refuses a file to write, by its option's name, that another option names too. */
-sdla_status sdla_check_is_apart(const sdla_invocation *invocation, const char *name, sdla_error *error);
-
 /* Runs the command, between opening the files that its options name and filling them. */
 sdla_status sdla_run_explained(sdla_invocation *invocation, sdla_error *error);
 /* Adds the result and what the recorder saw to a page, which may hold a `timeline`, and writes it. */

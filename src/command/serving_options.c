@@ -66,10 +66,12 @@ static sdla_status read_trace(sdla_invocation *invocation, const char *path, sdl
 }
 
 static sdla_status check_made_load(const sdla_load *load, sdla_error *error) {
-  if (!load->conversations || !load->input || !load->output || (!load->concurrency && load->rate_per_s == 0))
+  if (!load->conversations || !load->input || !load->output)
     return SDLA_REFUSE(
         error,
         "give a load: --requests FILE, or --count N --input-len A --output-len B with --rate R or --concurrency C");
+  if (!load->concurrency && load->rate_per_s == 0)
+    return SDLA_REFUSE(error, "say how the requests arrive: --rate R a second, or --concurrency C at all times");
   if (load->shared_prefix > load->input)
     return SDLA_REFUSE(error, "--shared-prefix-len %" PRId64 " is part of the prompt, and --input-len is only %" PRId64,
                        load->shared_prefix, load->input);

@@ -113,3 +113,23 @@ def test_a_program_has_its_chips_known_error(sdla, root):
     assert sdla("exec", program)["known_error"] == sdla("show", "chip")["known_error"]
     text = sdla.text("exec", program, "--chip", "maia300")
     assert "error of maia300: unknown" in text and "no matrix products" in text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "validate --measurements mine.csv --measurements other.csv --report mine.csv",
+        "sweep --vary clock=1GHz --csv ./mine.csv -- op gemm --shapes mine.csv",
+        "sweep --vary clock=1GHz --report mine.csv -- estimate mine.csv",
+        "exec {root}/examples/vector_add.npl --input a=mine.csv --report mine.csv",
+    ],
+)
+def test_an_output_never_replaces_an_input(sdla, root, tmp_path, command):
+    (tmp_path / "mine.csv").write_text(table := "layer,m,n,k,latency_us\nup,64,64,64,5\n")
+    assert "both name" in sdla.refused(*(word.format(root=root) for word in command.split()), cwd=tmp_path)
+    assert (tmp_path / "mine.csv").read_text() == table
+
+
+def test_a_report_may_be_named_after_a_built_in_chip(sdla, tmp_path):
+    sdla("op", "gemm", "--m", 64, "--n", 64, "--k", 64, "--chip", "h100", "--report", "h100", cwd=tmp_path)
+    assert (tmp_path / "h100").read_text().startswith("<!doctype html>")

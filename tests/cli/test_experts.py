@@ -1,22 +1,10 @@
 """Experts: routing in the program, what is read, skew, records, and spreading them over chips."""
 
 import json
-import pathlib
 
 import numpy
 import pytest
-
-MODELS = pathlib.Path(__file__).parents[1] / "fixtures/models"
-
-
-def generate(sdla, tmp_path, name, *flags):
-    expected = json.loads((MODELS / name / "expected.json").read_text())
-    path = tmp_path / "logits.npy"
-    count = len(expected["output_ids"])
-    result = sdla(
-        "run", MODELS / name, "--input-ids", expected["input_ids"], "--max-tokens", count, "--logits", path, *flags
-    )
-    return result, numpy.load(path)
+from test_run import MODELS, generate
 
 
 def of_experts(result, key):

@@ -1,7 +1,7 @@
 /* `sweep`: another command, once for each point of a design space. */
-#include "base/file.h"
 #include "command/explain.h"
 #include "command/groups.h"
+#include "command/paths.h"
 #include "command/sweep/gather.h"
 #include "command/sweep/work.h"
 #include "report/summary.h"
@@ -11,14 +11,13 @@
 
 enum { MOST_ROWS = 40 };
 
-static sdla_status check_paths_differ(const sdla_invocation *invocation, sdla_error *error) {
-  static const char *const names[] = {"points", "db", "csv", "report"};
-  for (int i = 0; i < SDLA_COUNT(names); i++)
-    for (int j = 0; j < i; j++) {
-      const char *a = sdla_given(invocation, names[j])->text, *b = sdla_given(invocation, names[i])->text;
-      if (a && b && sdla_paths_meet(invocation->arena, a, b))
-        return SDLA_REFUSE(error, "--%s and --%s both name %s; give each its own file", names[j], names[i], a);
-    }
+static sdla_status check_paths_differ(const sdla_invocation *invocation, const sdla_invocation *swept,
+                                      sdla_error *error) {
+  static const char *const written[] = {"db", "csv", "report"};
+  for (int i = 0; i < SDLA_COUNT(written); i++) {
+    SDLA_TRY(sdla_check_is_apart(invocation, sdla_given(invocation, written[i]), error));
+    SDLA_TRY(sdla_check_is_apart(swept, sdla_given(invocation, written[i]), error));
+  }
   return SDLA_OK;
 }
 
@@ -41,7 +40,7 @@ static sdla_status run_sweep(sdla_invocation *invocation, sdla_error *error) {
     if (strcmp(value->option->name, "threads") == 0 && value->given) threaded = &swept;
   }
   SDLA_TRY(sdla_space_read(invocation, &swept, &sweep.space, error));
-  SDLA_TRY(check_paths_differ(invocation, error));
+  SDLA_TRY(check_paths_differ(invocation, &swept, error));
   const char *table_path = sdla_given(invocation, "csv")->text;
   sdla_output *table = NULL;
   if (table_path) SDLA_TRY_IN(sdla_output_open(arena, table_path, &table, error), error, "--csv");

@@ -2,8 +2,8 @@
 
 const MOST_NAMES = 24;
 
-function linearTicks(low, high, wanted) {
-  const rough = (high - low) / wanted, power = 10 ** Math.floor(Math.log10(rough));
+function linearTicks(low, high, wanted, leastStep = 0) {
+  const rough = Math.max((high - low) / wanted, leastStep), power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
   const first = Math.ceil(low / step - 1e-9), count = Math.floor(high / step + 1e-9) - first + 1;
   return Array.from({ length: count }, (_, index) => (first + index) * step);
@@ -17,7 +17,7 @@ function logTicks(low, high, wanted) {
   return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
-// An axis {label, unit, logarithmic} with room around these values. A linear one includes zero.
+// An axis {label, unit, logarithmic} with room around these values. A linear one includes zero, and has whole ticks for whole values.
 function axisFor(column, values) {
   const low = least(values), high = most(values);
   if (column.logarithmic) {
@@ -25,7 +25,7 @@ function axisFor(column, values) {
     return { ...column, low: low / room, high: high * room };
   }
   const room = (Math.max(high, 0) - Math.min(low, 0)) * 0.06 || 1;
-  return { ...column, low: low < 0 ? low - room : 0, high: Math.max(high, 0) + room };
+  return { ...column, low: low < 0 ? low - room : 0, high: Math.max(high, 0) + room, leastStep: values.every(Number.isInteger) ? 1 : 0 };
 }
 
 function scaleOf(axis, from, to) {
@@ -33,7 +33,7 @@ function scaleOf(axis, from, to) {
   return (value) => from + ((warp(value) - low) / (high - low)) * (to - from);
 }
 
-const ticksOf = (axis, wanted) => (axis.logarithmic ? logTicks : linearTicks)(axis.low, axis.high, Math.max(wanted, 2));
+const ticksOf = (axis, wanted) => (axis.logarithmic ? logTicks : linearTicks)(axis.low, axis.high, Math.max(wanted, 2), axis.leastStep);
 const tickText = (value, unit) => (unit?.endsWith("share") || Object.hasOwn(PREFIXED, unit) || unit === "USD" ? show(value, unit).replace(".0%", "%") : plain(value));
 
 // draw(x, y, frame) gives the marks, from the two scales and the edges of the area between the axes.

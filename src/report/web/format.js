@@ -32,7 +32,7 @@ function show(value, unit, digits = 3) {
   if (typeof value === "object") return Object.entries(value).map(([key, each]) => `${Array.isArray(value) ? "" : key + " "}${show(each)}`).join(", ");
   if (typeof value !== "number") return value;
   if (unit === "share") return percent(value);
-  if (unit === "+share") return (value < 0 ? "\u2212" : value > 0 ? "+" : "") + percent(Math.abs(value));
+  if (unit === "+share") return Math.abs(value) < 0.0005 ? percent(0) : (value < 0 ? "\u2212" : "+") + percent(Math.abs(value));
   if (unit === "USD") return `$${plain(value, digits)}`;
   if (!Object.hasOwn(PREFIXED, unit)) return unit ? `${plain(value, digits)} ${unit}` : plain(value, digits);
   const rounded = Math.abs(Number(value.toPrecision(digits)));

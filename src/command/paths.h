@@ -1,0 +1,8 @@
+/* Keeps a file that a command writes from replacing another that the command line names. */
+#pragma once
+
+#include "command/command.h"
+
+/* Refuses the file to write, if it is given and any other option of the invocation names it too. It may be an option of
+ * another invocation, as a sweep's is beside the command that it repeats. */
+sdla_status sdla_check_is_apart(const sdla_invocation *invocation, const sdla_option_value *written, sdla_error *error);
