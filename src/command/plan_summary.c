@@ -18,9 +18,10 @@ sdla_word_list sdla_plan_winner_words(sdla_arena *arena, const json_t *result) {
 
 static const char *verdict_of(sdla_arena *arena, const json_t *result) {
   bool met = !sdla_tree_at(result, "nearest");
-  return sdla_arena_format(arena, "%s in %s: %s of %s deployments %s %s", sdla_text_at(result, "inputs.model"),
+  return sdla_arena_format(arena, "%s in %s: %s of %s deployment%s %s %s", sdla_text_at(result, "inputs.model"),
                            sdla_formats_text(arena, result), met ? "the best" : "none",
-                           sdla_count_at(arena, result, "tried"), met ? "is" : "meets the targets; the nearest is",
+                           sdla_count_at(arena, result, "tried"), sdla_number_at(result, "tried") == 1 ? "" : "s",
+                           met ? "is" : "meets the targets; the nearest is",
                            sdla_text_at(winner_of(result), "deployment"));
 }
 
