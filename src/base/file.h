@@ -10,6 +10,8 @@ typedef struct {
 
 bool sdla_path_exists(const char *path);
 bool sdla_path_is_folder(const char *path);
+/* A regular file that is not empty. A pipe, a device or a file of /proc could keep its reader waiting. */
+bool sdla_path_holds_data(const char *path);
 /* Whether they name the same file, which need not exist yet. */
 bool sdla_paths_meet(sdla_arena *arena, const char *a, const char *b);
 /* The last part of a path, without its extension. */

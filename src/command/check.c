@@ -25,6 +25,7 @@ static sdla_status check(sdla_invocation *invocation, sdla_error *error) {
                                                                    .progress = options.progress});
     SDLA_TRY(sdla_given_inputs(invocation, &file, values, error));
     SDLA_TRY(sdla_values_execute(values, file.arguments, arena, &of_values, error));
+    sdla_put_values_warning(invocation, values);
     options.tape = sdla_values_tape(values);
   }
   options.too_long = is_among(&of_values, SDLA_LIMIT) ||

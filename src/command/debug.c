@@ -24,6 +24,7 @@ static sdla_status debug(sdla_invocation *invocation, sdla_error *error) {
   SDLA_TRY(sdla_given_inputs(invocation, &file, request.values, error));
   sdla_findings findings;
   SDLA_TRY(sdla_debugger_run(invocation, &request, &findings, error));
+  sdla_put_values_warning(invocation, request.values);
   invocation->streamed_findings = sdla_put_findings(invocation, &findings) && invocation->streamed;
   return SDLA_OK;
 }

@@ -82,6 +82,7 @@ static sdla_status execute(sdla_invocation *invocation, sdla_error *error) {
   sdla_timing timing = {0};
   sdla_timer *timer = sdla_timer_create(arena, file.chip, program, options);
   SDLA_TRY(sdla_program_execute(program, timer, values, file.arguments, arena, &timing, error));
+  sdla_put_values_warning(invocation, values);
   if (file.automatic && !timing.findings.count) {
     const sdla_tape *tape = sdla_program_loads(program) ? sdla_values_tape(values) : NULL;
     const char *unwritten;

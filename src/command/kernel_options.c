@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "command/results.h"
 #include "graph/own_kernels.h"
-#include "kernel/npl.h"
+#include "study/program_file.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -26,7 +26,7 @@ static sdla_status read_kernels(sdla_invocation *invocation, sdla_error *error) 
     sdla_own_kernel *kernel = SDLA_PUSH(arena, own->list);
     sdla_bytes text;
     SDLA_TRY(sdla_assignment_split(arena, "--kernel", *assignment, &kernel->label, &kernel->path, error));
-    SDLA_TRY(sdla_file_read_text(arena, kernel->path, SDLA_NPL_MAX_BYTES, &text, error));
+    SDLA_TRY(sdla_file_read_text(arena, kernel->path, SDLA_PROGRAM_MAX_BYTES, &text, error));
     kernel->text = text.bytes;
   }
   return SDLA_OK;

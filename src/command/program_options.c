@@ -102,3 +102,7 @@ sdla_status sdla_given_inputs(sdla_invocation *invocation, const sdla_program_fi
               missing > 1 ? sdla_arena_format(arena, " or %d more", missing - 1) : "");
   return SDLA_OK;
 }
+
+void sdla_put_values_warning(sdla_invocation *invocation, const sdla_values *values) {
+  if (values && sdla_values_warning(values)) sdla_warn(invocation, "%s", sdla_values_warning(values));
+}

@@ -20,3 +20,5 @@ bool sdla_has_inputs(const sdla_invocation *invocation);
  * Warns of the inputs and weights that it leaves as zeros. */
 sdla_status sdla_given_inputs(sdla_invocation *invocation, const sdla_program_file *file, sdla_values *values,
                               sdla_error *error);
+/* After a run. `values` may be NULL. */
+void sdla_put_values_warning(sdla_invocation *invocation, const sdla_values *values);

@@ -232,11 +232,14 @@ void sdla_instruction_print(sdla_text *text, const sdla_spellings *spellings, co
   if (sdla_opcode_has_peer(instruction->opcode)) print_peer(text, spellings, instruction);
 }
 
+void sdla_sync_print(sdla_text *text, const char *word, const char *semaphore, int32_t count) {
+  sdla_text_print(text, " %s(%s", word, semaphore);
+  if (count != 1) sdla_text_print(text, ", %d", count);
+  sdla_text_print(text, ")");
+}
+
 void sdla_syncs_print(sdla_text *text, const sdla_spellings *spellings, const char *word, const sdla_sync *syncs,
                       int count) {
-  for (const sdla_sync *sync = syncs; sync < syncs + count; sync++) {
-    sdla_text_print(text, " %s(%s", word, spellings->semaphores[sync->semaphore]);
-    if (sync->count != 1) sdla_text_print(text, ", %d", sync->count);
-    sdla_text_print(text, ")");
-  }
+  for (int i = 0; i < count; i++)
+    sdla_sync_print(text, word, spellings->semaphores[syncs[i].semaphore], syncs[i].count);
 }

@@ -31,6 +31,7 @@ typedef struct {
 
 void sdla_queue_print(sdla_text *text, const sdla_instruction *instruction);
 void sdla_instruction_print(sdla_text *text, const sdla_spellings *spellings, const sdla_instruction *instruction);
+void sdla_sync_print(sdla_text *text, const char *word, const char *semaphore, int32_t count);
 void sdla_syncs_print(sdla_text *text, const sdla_spellings *spellings, const char *word, const sdla_sync *syncs,
                       int count);
 /* `WORD(A, B)`, or nothing if there are no values. */

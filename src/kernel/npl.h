@@ -4,7 +4,7 @@
 #include "kernel/defines.h"
 #include "kernel/ir.h"
 
-enum { SDLA_NPL_VERSION = 1, SDLA_NPL_MAX_BYTES = 16 << 20 };
+enum { SDLA_NPL_VERSION = 1 };
 
 /* What a text is read for. */
 typedef struct {

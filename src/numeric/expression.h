@@ -65,7 +65,7 @@ typedef struct {
   uint32_t too_large; /* set, and kept, once anything is added past a limit */
   uint32_t segments;  /* if not 0, exp, tanh and erf are piecewise linear: see the non-linear unit in docs/fmct.md */
   uint64_t per_row;   /* a bit for each term */
-  uint64_t exact;     /* a bit for each term that is an integer, and a fault if FP32 rounds it */
+  uint64_t exact;     /* a bit for each term that is an integer, and a warning if FP32 rounds it */
 } sdla_expression;
 
 /* These return the term's number, and reuse an equal term. Unused operands are 0. */

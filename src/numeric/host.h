@@ -44,7 +44,7 @@ typedef struct {
 void sdla_host_multiply(sdla_host *host, const sdla_host_product *product);
 
 /* Evaluates an expression over `extents`. An input's axis of extent 1 is broadcast. An output has all the extents, or
- * one column if its term is per row; its blocks, if it has any, run along the columns. Returns 0, or stops at
- * an exact term that is not, and returns the integer that FP32 lost. */
+ * one column if its term is per row; its blocks, if it has any, run along the columns. Returns 0, or the first
+ * integer that FP32 lost in an exact term. */
 double sdla_host_evaluate(sdla_host *host, const sdla_expression *expression, const int64_t extents[SDLA_MAX_RANK],
                           const sdla_view *inputs, const int64_t *scalars, const sdla_view *outputs);

@@ -42,3 +42,5 @@ sdla_status sdla_values_execute(sdla_values *values, const int64_t *arguments, s
 
 /* Always that of the latest execution. It lives as long as the engine. */
 const sdla_tape *sdla_values_tape(const sdla_values *values);
+/* Names the first integer that an `exact` term has lost in any execution, or is NULL. */
+const char *sdla_values_warning(const sdla_values *values);

@@ -1,5 +1,6 @@
 #include "study/program_file.h"
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -9,6 +10,22 @@
 #include "kernel/npl.h"
 
 #include <string.h>
+
+/* A program may come from a stranger and name any path. So the file must not keep us waiting, and nothing of it is
+ * quoted unless it is a chip. */
+static sdla_status load_recorded_chip(sdla_arena *arena, sdla_program_file *file, sdla_error *error) {
+  const sdla_program *program = &file->program;
+  bool is_file = sdla_path_exists(program->chip);
+  for (const char *const *name = sdla_embedded_names(arena, "chips"); *name; name++)
+    is_file &= strcasecmp(*name, program->chip) != 0;
+  if (is_file && !sdla_path_holds_data(program->chip)) return SDLA_REFUSE(error, "it is empty, or not a regular file");
+  sdla_status status = sdla_chip_load(arena, program->chip, program->chip_settings.items, program->chip_settings.count,
+                                      &file->chip, error);
+  if (status == SDLA_OK || !is_file ||
+      sdla_chip_load(arena, program->chip, NULL, 0, &file->chip, &(sdla_error){0}) == SDLA_OK)
+    return status;
+  return SDLA_REFUSE(error, "it does not load as a chip; give it to `sdla show chip` to see why");
+}
 
 /* Settles on a chip, and records it in the program. */
 static sdla_status load_chip(sdla_arena *arena, const sdla_program_request *request, sdla_program_file *file,
@@ -22,11 +39,12 @@ static sdla_status load_chip(sdla_arena *arena, const sdla_program_request *requ
   for (int i = 0; i < request->setting_count; i++) *SDLA_PUSH(arena, program->chip_settings) = request->settings[i];
   file->chip = request->loaded;
   if (file->chip && !program->chip_settings.count && strcmp(file->chip->name, program->chip) == 0) return SDLA_OK;
-  sdla_status status = sdla_chip_load(arena, program->chip, program->chip_settings.items, program->chip_settings.count,
-                                      &file->chip, error);
-  if (status != SDLA_OK && recorded)
-    sdla_error_prefix(error, "%s records chip %s (--chip chooses another)", file->path, program->chip);
-  return status;
+  if (!recorded)
+    return sdla_chip_load(arena, program->chip, program->chip_settings.items, program->chip_settings.count, &file->chip,
+                          error);
+  SDLA_TRY_IN(load_recorded_chip(arena, file, error), error, "%s records chip %s (--chip chooses another)", file->path,
+              program->chip);
+  return SDLA_OK;
 }
 
 static sdla_status read_assembly(sdla_arena *arena, const sdla_program_request *request, sdla_program_file *file,
@@ -78,11 +96,9 @@ typedef struct {
   /* Fills in the program, with a default for every argument, and the chip. */
   sdla_status (*read)(sdla_arena *arena, const sdla_program_request *request, sdla_program_file *file,
                       sdla_error *error);
-  size_t most_bytes;
 } language;
 
-static const language languages[] = {
-    {".npl", read_npl, SDLA_NPL_MAX_BYTES}, {".disa", read_assembly, 64 << 20}, {".ttir", read_triton, 16 << 20}};
+static const language languages[] = {{".npl", read_npl}, {".disa", read_assembly}, {".ttir", read_triton}};
 
 static const language *language_of(const char *path) {
   const char *extension = strrchr(path, '.');
@@ -113,7 +129,7 @@ sdla_status sdla_program_load(sdla_arena *arena, const sdla_program_request *req
   }
   sdla_bytes text = {request->text};
   if (!text.bytes) {
-    SDLA_TRY(sdla_file_read_text(arena, request->path, written_in->most_bytes, &text, error));
+    SDLA_TRY(sdla_file_read_text(arena, request->path, SDLA_PROGRAM_MAX_BYTES, &text, error));
     text.bytes = with_plain_newlines(arena, text);
   }
   *out = (sdla_program_file){

@@ -3,6 +3,8 @@
 
 #include "import/triton/triton.h"
 
+enum { SDLA_PROGRAM_MAX_BYTES = 256 << 20 };
+
 typedef struct {
   const char *path;
   const char *text;            /* or NULL, to read the file */

@@ -63,6 +63,12 @@ def test_many_tensors_take_no_quadratic_time(sdla, model):
     assert "is missing" in sdla.capped("run", model, *IDS, cpu_s=2)
 
 
+def test_the_tensors_of_a_checkpoint(sdla, model):
+    text = ("{" + ",".join(f'"{i:x}":null' for i in range(2**20 + 1)) + "}").encode()
+    (model / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text)
+    assert f"limit of {2**20} tensors" in sdla.capped("run", model, *IDS)
+
+
 def test_an_index(sdla, model):
     (model / "model.safetensors").unlink()
     index = model / "model.safetensors.index.json"
@@ -139,6 +145,13 @@ def test_a_tokenizer(sdla, model, case):
     change_tokenizer(model, changes())
     prompt = "a" * (30_000 if "pattern" in case else 100) + " b"
     assert message in sdla.capped("run", model, "--prompt", prompt, memory_mb=256)
+
+
+def test_the_memory_that_a_pattern_backtracks_in(sdla, model):
+    """Each repeat saves all the groups, so that memory runs out long before the steps do."""
+    change_tokenizer(model, split_by("(?:a|" + "(x)" * 1000 + ")*[bc]"))
+    assert "256 MiB to backtrack in" in sdla.capped("run", model, "--prompt", "a" * 30_000 + "b", memory_mb=1024)
+    assert "backtrack" not in sdla.call("run", model, "--prompt", "a" * 3000 + "b").stderr
 
 
 @pytest.mark.parametrize(("tokens", "merges", "limit"), [(2**22 + 1, 1, 2**22), (1, 2**23 + 1, 2**23)])
@@ -252,6 +265,11 @@ def test_an_onnx_graph(sdla, tmp_path, case):
 def test_all_the_constants_of_an_onnx_graph(sdla, tmp_path):
     (tmp_path / "m.onnx").write_bytes(onnx_of(reductions_of_a_constant(100)))
     assert f"limit of {2**30} values" in sdla.capped("estimate", tmp_path / "m.onnx", memory_mb=9000)
+
+
+def test_the_operations_of_an_onnx_graph(sdla, tmp_path):
+    (tmp_path / "m.onnx").write_bytes(onnx_of(graph_input("x", 4) + node("Sum", ["x"] * 60_000) * 10))
+    assert f"limit of {2**19} operations" in sdla.capped("estimate", tmp_path / "m.onnx", memory_mb=2048)
 
 
 def test_an_onnx_file(sdla, tmp_path):

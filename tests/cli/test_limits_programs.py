@@ -3,6 +3,7 @@
 import json
 import os
 
+import numpy
 import pytest
 
 
@@ -92,7 +93,7 @@ def test_a_program_past_a_limit(sdla, tmp_path, language, text, limit):
     assert f"k.{language}" in message and limit in message
 
 
-@pytest.mark.parametrize(("name", "mib"), [("k.npl", 16), ("k.disa", 64), ("k.ttir", 16), ("script", 16)])
+@pytest.mark.parametrize(("name", "mib"), [("k.npl", 256), ("k.disa", 256), ("k.ttir", 256), ("script", 16)])
 def test_a_file_past_its_size(sdla, root, tmp_path, name, mib):
     (tmp_path / name).touch()
     os.truncate(tmp_path / name, (mib << 20) + 1)
@@ -101,6 +102,7 @@ def test_a_file_past_its_size(sdla, root, tmp_path, name, mib):
 
 
 WITHIN = {
+    "long.npl": lambda: npl("vector b { b = 1 }", "#" * 2**24),
     "products.disa": lambda: assembly("tile.tensor: matmul b, w[0, :], w\n" * 2**15),
     "modes.disa": lambda: assembly(
         "tile.tensor: mode fused\n" + "tile.tensor: vector b { b = 1 }\n" * 2**14, top="chip fmct"
@@ -126,6 +128,61 @@ def test_triton_does_not_wait_for_a_source_that_is_a_pipe(sdla, tmp_path):
     os.mkfifo(tmp_path / "k.py")
     (tmp_path / "k.ttir").write_text(triton() + ' loc("k.py":1:0)')
     assert sdla("check", "k.ttir", cwd=tmp_path, timeout=30)["findings"] == []
+
+
+PYTHON = """KEY = "secret"
+@triton.jit
+def k(
+    p, n
+):
+    shown = 1
+# secret
+def other():
+    return "secret"
+"""
+
+
+@pytest.mark.parametrize(("kernel", "shown"), [("k", True), ("other", False)])
+def test_triton_shows_only_the_jit_functions_of_the_kernels_own_file(sdla, tmp_path, kernel, shown):
+    (tmp_path / "k.py").write_text(PYTHON)
+    (tmp_path / "script").write_text("list 1\n")
+    for name, body in [("k", ""), ("bad", 'tt.unknown loc("k.py":9:0)')]:
+        (tmp_path / f"{name}.ttir").write_text(triton(body).replace("@k", f"@{kernel}") + ' loc("k.py":1:0)')
+    done = sdla.call("debug", "k.ttir", "--script", "script", cwd=tmp_path)
+    assert ("shown = 1" in done.stdout) == shown
+    assert "secret" not in done.stdout + done.stderr + sdla.refused("exec", "bad.ttir", cwd=tmp_path)
+
+
+RECORDING = {
+    "npl": lambda chip: npl("vector b { b = 1 }", f'chip "{chip}"'),
+    "disa": lambda chip: assembly("control: nop", top=f'chip "{chip}"'),
+    "ttir": lambda chip: triton(launch=f"// chip {chip}"),
+}
+
+
+@pytest.mark.parametrize("language", RECORDING)
+def test_a_recorded_chip_is_not_quoted_or_waited_for(sdla, tmp_path, language):
+    program, chip = tmp_path / f"received/k.{language}", tmp_path / "chip.yaml"
+    program.parent.mkdir()
+    program.write_text(RECORDING[language](chip))
+    os.mkfifo(chip)
+    assert "not a regular file" in sdla.refused("exec", program, timeout=30)
+    chip.unlink()
+    chip.write_text("base: hunter2\n")
+    message = sdla.refused("exec", program)
+    assert "does not load as a chip" in message and "hunter2" not in message
+    chip.write_text("base: h100\n")
+    assert sdla("exec", program)["inputs"]["chip"] == str(chip)
+    assert "did you mean 'clock'" in sdla.refused("exec", program, "--set", "clok=1GHz")
+
+
+@pytest.mark.parametrize("command", ["exec", "check", "debug"])
+def test_an_integer_that_rounds_is_a_warning(sdla, tmp_path, command):
+    (tmp_path / "k.npl").write_text(npl("vector b scalars(n) { b = exact(n) }").replace("k(n)", "k(n = 16777217)"))
+    (tmp_path / "script").write_text("continue\n")
+    numpy.save(tmp_path / "y.npy", numpy.zeros(8))
+    flags = ["--input", "y=y.npy"] + ["--script", "script"] * (command == "debug")
+    assert "(k.npl:5) meets the integer 16777217" in str(sdla(command, "k.npl", *flags, cwd=tmp_path)["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import resource
 import subprocess
 import sys
 
@@ -119,16 +120,19 @@ def test_a_saved_launch_is_a_program(tmp_path):
     assert "tl.store(out" in str(sdla.debug(path, script=tmp_path / "script"))
 
 
-def test_a_launch_that_cannot_be_saved_leaves_nothing(tmp_path, monkeypatch):
-    def fail(*_, **__):
-        raise OSError("the disk is full")
-
-    fill[(2,)](torch.ones(40), 16, BLOCK=16)
+@pytest.mark.parametrize("values", [40, 40_000], ids=["in the program", "in an array"])
+def test_a_launch_on_a_full_disk_leaves_nothing(tmp_path, values):
+    out = torch.ones(values)
+    fill[(2,)](out.clone(), 16, BLOCK=16)
     sdla.triton.activate(dump_dir=tmp_path)
-    monkeypatch.setattr(type(tmp_path), "write_text", fail)
-    with pytest.raises(OSError, match="full"):
-        fill[(2,)](torch.ones(40), 16, BLOCK=16)
-    assert not list(tmp_path.iterdir())
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (512, before[1]))
+    try:
+        with pytest.raises(OSError):
+            fill[(2,)](out, 16, BLOCK=16)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir()) and (out == 1).all()
 
 
 def test_what_is_unsupported_is_refused_at_its_line():

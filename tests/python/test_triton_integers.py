@@ -1,13 +1,14 @@
-"""Integers in blocks are either exact or a fault, however large they grow on the way."""
+"""Integers in blocks are either exact or a warning, however large they grow on the way."""
 
 import pytest
 import torch
 import triton
 import triton.language as tl
 
-import sdla
-
-pytestmark = [pytest.mark.usefixtures("simulated_triton"), pytest.mark.filterwarnings("ignore:.*atomics")]
+pytestmark = [
+    pytest.mark.usefixtures("simulated_triton"),
+    pytest.mark.filterwarnings("ignore:.*atomics", "error:.*exact only"),
+]
 LARGE = 2**24 + 1
 
 
@@ -58,7 +59,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_result_is_exact_or_a_fault(case):
+def test_a_result_is_exact_or_a_warning(case):
     expected, small, large = CASES[case]
     scalar = LARGE if case == "less" else LARGE - 2
     x, out = (
@@ -68,7 +69,7 @@ def test_a_result_is_exact_or_a_fault(case):
     compute[(1,)](x.clone(), out, scalar, case)
     assert (out == expected(x.long(), LARGE - 2)).all()
     x[1:] = large
-    with pytest.raises(sdla.ProgramError, match=r"test_triton_integers.py:\d+.* only up to 2\^24"):
+    with pytest.warns(RuntimeWarning, match=r"test_triton_integers.py:\d+.* only up to 2\^24"):
         compute[(1,)](x, out, scalar, case)
 
 
@@ -103,10 +104,26 @@ def test_sums_of_an_integer_dot():
     x, out = torch.full((32, 32), 127, dtype=torch.int8), torch.zeros(32, 32, dtype=torch.int32)
     kernel[(1,)](x, out, 32)
     assert (out == 32 * 32 * 127**2).all()
-    with pytest.raises(sdla.ProgramError, match=r"only up to 2\^24"):
+    with pytest.warns(RuntimeWarning, match=r"only up to 2\^24"):
         kernel[(1,)](x, out, 40)
 
 
 def test_wider_integers_than_memory_holds_give_a_warning():
     with pytest.warns(RuntimeWarning, match="x has integers of more than 32 bits"):
         compute[(1,)](torch.full((16,), 2**40), torch.zeros(16, dtype=torch.int32), 0, "copy")
+
+
+@pytest.mark.parametrize("sentinel", [2**31 - 1, 999_999_999])
+def test_a_sentinel_that_is_discarded_does_no_harm(sentinel):
+    @triton.jit
+    def kernel(x, out, n, SENTINEL: tl.constexpr):
+        at = tl.arange(0, 8192)
+        v = tl.load(x + at, mask=at >= n, other=SENTINEL)
+        tl.store(out + at, v * 2, mask=at >= n)
+        tl.store(out, tl.min(v))
+        tl.store(out + 1, tl.max(tl.where(at >= n, v, -SENTINEL)))
+
+    x, out = torch.arange(8192, dtype=torch.int32), torch.zeros(8192, dtype=torch.int32)
+    with pytest.warns(RuntimeWarning, match="unless that lane is discarded"):
+        kernel[(1,)](x, out, 2, sentinel)
+    assert out.tolist() == [2, 8191, *(2 * x[2:]).tolist()]

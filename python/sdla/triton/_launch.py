@@ -165,7 +165,7 @@ class Launch:
             outputs = {name: f"{scratch}/output-{name}.npy" for name in written if self._has_values}
             result = self._command("exec", path, *(f"--output={name}={file}" for name, file in outputs.items()))
             for warning in result.warnings:
-                if "atomics" in warning:
+                if "atomics" in warning or "exact only up to" in warning:
                     warnings.warn(warning, RuntimeWarning, stacklevel=2)
             for name, array in self._arrays.items():
                 if name in outputs:

@@ -1,6 +1,7 @@
 /* Shows where a stopped program is: its source, its queues, and what they wait for. */
 #include "command/debug/session.h"
 
+#include "isa/assembly_instruction.h"
 #include "sim/values/flow.h"
 
 #include <inttypes.h>
@@ -14,11 +15,8 @@ const char *sdla_time_format(sdla_arena *arena, int64_t time_ps) {
 
 static void print_syncs(sdla_text *text, const sdla_kernel *kernel, const char *word, const sdla_sync *syncs,
                         int count) {
-  for (const sdla_sync *sync = syncs; sync < syncs + count; sync++) {
-    sdla_text_print(text, " %s(%s", word, kernel->semaphores.items[sync->semaphore].name);
-    if (sync->count != 1) sdla_text_print(text, ", %d", sync->count);
-    sdla_text_print(text, ")");
-  }
+  for (int i = 0; i < count; i++)
+    sdla_sync_print(text, word, kernel->semaphores.items[syncs[i].semaphore].name, syncs[i].count);
 }
 
 void sdla_print_issued(sdla_text *text, const sdla_kernel *kernel, const sdla_issued *issued) {

@@ -24,7 +24,7 @@ struct ttir_node {
   sdla_term_kind kind;
   ttir_node *operands[3];
   int64_t shape[SDLA_MAX_RANK]; /* 1 along an axis on which it does not depend */
-  bool exact;                   /* an integer that could be too large for FP32, which is then a fault */
+  bool exact;                   /* an integer that could be too large for FP32, which is then a warning */
   float constant;
   sdla_integer scalar;
   int axis;           /* of an index */

@@ -62,3 +62,6 @@ sdla_status sdla_ttir_parse(sdla_arena *arena, const char *path, const char *tex
 sdla_status sdla_ttir_type_parse(const char *text, sdla_ttir_type *out, sdla_error *error);
 /* Where the last type of an operation's text starts, which for most is that of the result. */
 const char *sdla_ttir_last_type(const char *text);
+/* The module's Python, for errors and the debugger to show, with every line outside a jit function left empty. NULL if
+ * the file is gone, or has no such function of the kernel's name. */
+const char *sdla_ttir_read_source(sdla_arena *arena, const sdla_ttir_module *module);

@@ -1,15 +1,13 @@
 /* Binds a launch's arguments, deals its programs out to the tiles, and lowers it with as many stages as fit. */
 #include "import/triton/lowering.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-enum { DEFAULT_STAGES = 3, MOST_STAGES = 16, MOST_SOURCE_BYTES = 16 << 20 };
+enum { DEFAULT_STAGES = 3, MOST_STAGES = 16 };
 #define MOST_ARRAY_VALUES ((int64_t)1 << 40)
 
 /* An argument of the function, and the text of its value. */
@@ -227,18 +225,6 @@ static sdla_status lower_or_refuse(importer *self, const sdla_target *target, sd
   return lower(self, target, out);
 }
 
-/* For errors and the debugger to show. The file may be gone, or on another machine. */
-static const char *read_source(sdla_arena *arena, const char *path) {
-  const char *extension = path ? strrchr(path, '.') : NULL;
-  sdla_bytes text;
-  sdla_error ignored;
-  struct stat facts; /* a pipe could keep it waiting */
-  return extension && strcmp(extension, ".py") == 0 && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
-                 sdla_file_read_text(arena, path, MOST_SOURCE_BYTES, &text, &ignored) == SDLA_OK
-             ? text.bytes
-             : NULL;
-}
-
 sdla_status sdla_triton_compile(sdla_arena *arena, const char *path, const char *text, const sdla_triton_launch *launch,
                                 sdla_defines *defines, const sdla_target *target, sdla_triton_kernel *out,
                                 sdla_error *error) {
@@ -246,7 +232,7 @@ sdla_status sdla_triton_compile(sdla_arena *arena, const char *path, const char 
   ttir_lowering *lowering = &self.lowering;
   SDLA_TRY(sdla_ttir_parse(arena, path, text, &lowering->module, error));
   lowering->operation = lowering->module.function;
-  lowering->source_text = read_source(arena, lowering->module.source);
+  lowering->source_text = sdla_ttir_read_source(arena, &lowering->module);
   *out = (sdla_triton_kernel){0};
   SDLA_TRY(lower_or_refuse(&self, target, &out->kernel));
   out->ir = lowering->ir;

@@ -256,12 +256,13 @@ static inline double evaluate(sdla_host *host, const sdla_expression *expression
   run.expression = expression, run.inputs = inputs, run.outputs = outputs, run.scalars = scalars;
   run.row_axis = extents[2] > 1 ? 2 : extents[1] > 1;
   memset(run.start, 0, sizeof run.start);
-  double loss;
+  double loss = 0;
   do {
     run.rows = sdla_min(rows, extents[run.row_axis] - run.start[run.row_axis]);
     run.columns = sdla_min(columns, extents[SDLA_LAST_AXIS] - run.start[SDLA_LAST_AXIS]);
     run.ends_rows = run.start[SDLA_LAST_AXIS] + run.columns == extents[SDLA_LAST_AXIS];
-    loss = evaluate_tile(&run, host->terms);
-  } while (loss == 0 && advance(&run, extents));
+    double lost = evaluate_tile(&run, host->terms);
+    if (loss == 0) loss = lost;
+  } while (advance(&run, extents));
   return loss;
 }

@@ -47,7 +47,9 @@ static void bind_call(execution *self, const sdla_call *call) {
 
 /* False after a finding. */
 static bool run_plan(execution *self, const sdla_plan *plan, const sdla_rota *rota) {
-  sdla_bad_index fault = sdla_team_run(&self->values->team, plan, rota, self->parameters);
+  sdla_lost_integer lost;
+  sdla_bad_index fault = sdla_team_run(&self->values->team, plan, rota, self->parameters, &lost);
+  sdla_values_note_lost(self->values, self->kernel, lost);
   if (fault.action) sdla_findings_add_bad_index(self->arena, self->findings, self->kernel, &fault);
   return !fault.action;
 }

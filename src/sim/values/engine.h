@@ -36,6 +36,7 @@ struct sdla_values {
   char *sram;
   float *sums;
   int64_t *registers, *arguments;
+  const char *warning;
   sdla_arena *tape_arena;
   sdla_tape tape;
   sdla_recall *recall; /* in the tape's arena; NULL unless only steering is computed, with shortcuts */

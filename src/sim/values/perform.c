@@ -96,7 +96,7 @@ static bool copy_by_index(sdla_host *host, const sdla_action *action, const sdla
 }
 
 bool sdla_perform_action(sdla_host *host, const sdla_plan *plan, const sdla_bound *parameters,
-                         const sdla_action *action, sdla_bad_index *fault) {
+                         const sdla_action *action, sdla_bad_index *fault, sdla_lost_integer *lost) {
   const sdla_place *places = &plan->places.items[action->first_place];
   sdla_view views[SDLA_MAX_OPERANDS];
   views[0] = view_of(&places[0], parameters);
@@ -114,10 +114,9 @@ bool sdla_perform_action(sdla_host *host, const sdla_plan *plan, const sdla_boun
       piecewise.segments = (uint32_t)action->segments;
       expression = &piecewise;
     }
-    *fault =
-        (sdla_bad_index){action, .lost = sdla_host_evaluate(host, expression, action->extents,
-                                                            views + expression->output_count, action->scalars, views)};
-    return fault->lost == 0;
+    *lost = (sdla_lost_integer){action, sdla_host_evaluate(host, expression, action->extents,
+                                                           views + expression->output_count, action->scalars, views)};
+    break;
   }
   case SDLA_LOAD:
   case SDLA_NOP:
@@ -133,15 +132,9 @@ void sdla_findings_add_bad_index(sdla_arena *arena, sdla_findings *findings, con
                                  const sdla_bad_index *fault) {
   const sdla_instruction *instruction = fault->action->instruction;
   const sdla_tensor *tensors = kernel->tensors.items;
-  const char *cause =
-      fault->lost != 0
-          ? sdla_arena_format(arena,
-                              "an integer reaches %.0f, and the vector unit, which computes in FP32, holds them "
-                              "exactly only up to 2^24; keep them smaller, or convert them to real numbers first",
-                              fault->lost)
-          : sdla_arena_format(
-                arena, "index %" PRId64 ", at position %" PRId64 " of %s, is outside the %" PRId64 " rows of %s",
-                fault->index, fault->position, tensors[instruction->operands[2].tensor].name, fault->limit,
-                tensors[instruction->operands[instruction->opcode == SDLA_GATHER].tensor].name);
+  const char *cause = sdla_arena_format(
+      arena, "index %" PRId64 ", at position %" PRId64 " of %s, is outside the %" PRId64 " rows of %s", fault->index,
+      fault->position, tensors[instruction->operands[2].tensor].name, fault->limit,
+      tensors[instruction->operands[instruction->opcode == SDLA_GATHER].tensor].name);
   sdla_findings_add(arena, findings, SDLA_OUT_OF_BOUNDS, kernel, fault->action->member, instruction, cause);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct sdla_stepper {
-  sdla_host *host;
+  sdla_values *values;
   sdla_plan_writer recorder;
   sdla_plan plan;
   sdla_bound *parameters;
@@ -16,7 +16,7 @@ sdla_stepper *sdla_stepper_create(sdla_arena *arena, sdla_values *values, const 
                                   const sdla_kernel *kernel, const sdla_call *call, const int64_t *registers) {
   int32_t count = sdla_kernel_parameter_count(kernel);
   sdla_stepper *self = SDLA_NEW(arena, sdla_stepper, 1);
-  self->host = sdla_values_host(values);
+  self->values = values;
   self->parameters = SDLA_NEW(arena, sdla_bound, count);
   for (int32_t i = 0; i < count; i++)
     self->parameters[i] =
@@ -39,7 +39,11 @@ bool sdla_stepper_perform(sdla_stepper *stepper, sdla_member member, const sdla_
   sdla_record_turn(&stepper->recorder, &(sdla_turn){member, issued, &(sdla_round){0}});
   SDLA_EACH (action, plan->actions) {
     sdla_bad_index fault;
-    if (sdla_perform_action(stepper->host, plan, stepper->parameters, action, &fault)) continue;
+    sdla_lost_integer lost = {0};
+    bool sound =
+        sdla_perform_action(sdla_values_host(stepper->values), plan, stepper->parameters, action, &fault, &lost);
+    sdla_values_note_lost(stepper->values, stepper->recorder.sram.kernel, lost);
+    if (sound) continue;
     sdla_findings_add_bad_index(arena, findings, stepper->recorder.sram.kernel, &fault);
     return false;
   }

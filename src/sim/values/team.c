@@ -114,6 +114,7 @@ typedef struct {
   const sdla_bound *parameters;
   int32_t start, end, chunk_length; /* of the current shift */
   sdla_bad_index fault;
+  sdla_lost_integer lost;
 } plan_run;
 
 static void run_block(void *context, int thread, int32_t block) {
@@ -139,10 +140,15 @@ static void run_chunk(void *context, int thread, int32_t chunk) {
   for (int32_t i = start; i < start + run->chunk_length && i < run->end; i++) {
     const sdla_action *action = &run->plan->actions.items[run->rota->order[i]];
     sdla_bad_index fault;
+    sdla_lost_integer lost = {0};
     fetch_ahead(run, i);
-    if (sdla_perform_action(run->team->hosts[thread], run->plan, run->parameters, action, &fault)) continue;
+    bool sound = sdla_perform_action(run->team->hosts[thread], run->plan, run->parameters, action, &fault, &lost);
+    if (sound && lost.integer == 0) continue;
 #pragma omp critical(sdla_first_fault)
-    if (!run->fault.action || action < run->fault.action) run->fault = fault;
+    {
+      if (!sound && (!run->fault.action || action < run->fault.action)) run->fault = fault;
+      if (sound && (!run->lost.action || action < run->lost.action)) run->lost = lost;
+    }
   }
 }
 
@@ -154,7 +160,7 @@ static void run_items(sdla_team *team, bool shared, sdla_thread_task *task, plan
 }
 
 sdla_bad_index sdla_team_run(sdla_team *team, const sdla_plan *plan, const sdla_rota *rota,
-                             const sdla_bound *parameters) {
+                             const sdla_bound *parameters, sdla_lost_integer *out_lost) {
   plan_run run = {.team = team, .plan = plan, .rota = rota, .parameters = parameters};
   run_items(team, rota->blocks_shared, run_block, &run, rota->blocks.count);
   SDLA_EACH (shift, rota->shifts) {
@@ -163,5 +169,6 @@ sdla_bad_index sdla_team_run(sdla_team *team, const sdla_plan *plan, const sdla_
     run.chunk_length = 1 + (run.end - run.start) / team->threads.count / CHUNKS_PER_THREAD;
     run_items(team, shift->shared, run_chunk, &run, sdla_divide_up(run.end - run.start, run.chunk_length));
   }
+  *out_lost = run.lost;
   return run.fault;
 }

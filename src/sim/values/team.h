@@ -26,6 +26,6 @@ typedef struct {
 
 /* For a plan whose sums are joined. The rota points into it. */
 sdla_rota sdla_team_divide(const sdla_team *team, sdla_arena *arena, const sdla_plan *plan);
-/* Gives the first bad index in the plan's own order, if there is one. */
+/* Gives the first bad index in the plan's own order, if there is one, and likewise the first lost integer. */
 sdla_bad_index sdla_team_run(sdla_team *team, const sdla_plan *plan, const sdla_rota *rota,
-                             const sdla_bound *parameters);
+                             const sdla_bound *parameters, sdla_lost_integer *out_lost);

@@ -114,3 +114,18 @@ sdla_status sdla_values_execute(sdla_values *values, const int64_t *arguments, s
 }
 
 const sdla_tape *sdla_values_tape(const sdla_values *values) { return &values->tape; }
+
+void sdla_values_note_lost(sdla_values *values, const sdla_kernel *kernel, sdla_lost_integer lost) {
+  if (lost.integer == 0 || values->warning) return;
+  sdla_text text = {.arena = values->arena};
+  sdla_text_print(&text, "in kernel %s, ", kernel->name);
+  sdla_print_instruction(&text, kernel, lost.action->instruction);
+  sdla_text_print(
+      &text,
+      " meets the integer %.0f, and FP32, in which it computes, is exact only up to 2^24: results are WRONG "
+      "unless that lane is discarded, as a mask's filler is; keep integers smaller, or make them real first",
+      lost.integer);
+  values->warning = sdla_text_string(&text);
+}
+
+const char *sdla_values_warning(const sdla_values *values) { return values->warning; }
