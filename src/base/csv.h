@@ -30,6 +30,9 @@ sdla_status sdla_csv_start(sdla_arena *arena, sdla_csv_file file, const sdla_csv
 /* Moves to the next row, in memory that does not grow with their number. A table without any is refused. */
 sdla_status sdla_csv_next(sdla_csv *csv, bool *out_found, sdla_error *error);
 
+/* After the last row: names any that was left out though it may be data, or is NULL. */
+const char *sdla_csv_warning(sdla_arena *arena, const sdla_csv *csv);
+
 /* Valid until the next row; NULL where the cell is empty or the table lacks the column. A number comes with a decimal
  * point and without groups, ready for base/units.h, which says whether it is one. */
 const char *sdla_csv_cell(const sdla_csv *csv, int column);

@@ -1,4 +1,4 @@
-/* Tells the rows of a table that hold no data from those that do. In doubt a row is data, and its reader refuses it. */
+/* Tells the rows of a table that hold no data from those that do. In doubt a row is data, or its loss is a warning. */
 #include "base/csv_table.h"
 #include "base/name.h"
 #include "base/units.h"
@@ -41,10 +41,20 @@ static bool gives_units(const sdla_csv *csv) {
   return any;
 }
 
+/* The numbers in a text that come right after one of `marks`. */
+static int count_numbers(const char *text, const char *marks) {
+  int count = 0;
+  for (const char *at = text; *at; at++) count += strchr(marks, *at) && isdigit((unsigned char)at[1]);
+  return count;
+}
+
 /* Words alone in the first cell, as "Source: our own runs" or "(3 rows)", where they could not be a row. */
 static bool is_remark(const sdla_csv *csv) {
   const char *first = sdla_csv_records_cell(csv->records, 0);
-  if (csv->records->width != 1 || !first || isdigit((unsigned char)*first) || !strpbrk(first, " :")) return false;
+  if (csv->records->width != 1 || !first) return false;
+  if (csv->owners[0] >= 0 && csv->columns[csv->owners[0]].kind == SDLA_CSV_LABEL) return true;
+  /* A row with another separator, or all in one pair of quotes, is no remark. */
+  if (isdigit((unsigned char)*first) || !strpbrk(first, " :") || count_numbers(first, ",;\t|") >= 2) return false;
   SDLA_EACH (column, csv->present)
     if (csv->places[*column] > 0 && csv->columns[*column].required) return true;
   return sdla_csv_holds_numbers(csv, csv->owners[0]) && csv->records->starts.count < csv->header_width;
@@ -59,9 +69,27 @@ static bool is_total(const sdla_csv *csv) {
   return cell_is_among(sdla_csv_records_cell(csv->records, 0), words);
 }
 
-bool sdla_csv_is_aside(const sdla_csv *csv) {
-  return is_comment(csv) || is_rule(csv) || (!csv->rows && gives_units(csv)) || is_remark(csv) || is_total(csv) ||
-         sdla_csv_repeats_header(csv);
+void sdla_csv_doubt(sdla_csv *csv, const char *cause) {
+  if (csv->doubts++) return;
+  csv->doubted_line = sdla_csv_line(csv);
+  csv->doubt = cause;
+}
+
+const char *sdla_csv_warning(sdla_arena *arena, const sdla_csv *csv) {
+  if (!csv->doubts) return NULL;
+  return sdla_arena_format(
+      arena, "%s:%lld: this row is left out%s: %s", csv->path, (long long)csv->doubted_line,
+      csv->doubts > 1 ? sdla_arena_format(arena, ", with %lld more", (long long)csv->doubts - 1) : "", csv->doubt);
+}
+
+bool sdla_csv_is_aside(sdla_csv *csv) {
+  if (is_comment(csv) || is_rule(csv) || (!csv->rows && gives_units(csv)) || is_total(csv) ||
+      sdla_csv_repeats_header(csv))
+    return true;
+  if (!is_remark(csv)) return false;
+  if (count_numbers(sdla_csv_records_cell(csv->records, 0), ",;\t| ") > !sdla_csv_holds_numbers(csv, csv->owners[0]))
+    sdla_csv_doubt(csv, "it has one cell, as a remark does; if it is data, give each number a cell");
+  return true;
 }
 
 /* NAN unless the cell is a number without a unit. */
@@ -82,18 +110,36 @@ static bool matches_sums(const sdla_csv *csv, double divisor) {
   return any;
 }
 
-static bool has_label(const sdla_csv *csv, const char *words) {
-  for (int place = 0; place < csv->records->width; place++)
-    if (cell_is_among(sdla_csv_records_cell(csv->records, place), words)) return true;
+#define SUM_WORDS "sum|total|summe|gesamt|ergebnis|somme|totale|totaal|suma|\u5408\u8a08|\u5408\u8ba1"
+#define MEAN_WORDS "average|avg|mean|mittelwert|moyenne"
+
+/* In the first cell, or in one that names the row: a note may say "average" of any case. */
+static bool has_label(const sdla_csv *csv, const sdla_csv_records *row, const char *words) {
+  for (int place = 0; place < row->width && place < csv->header_width; place++) {
+    bool names_row = !place || (csv->owners[place] >= 0 && csv->columns[csv->owners[place]].kind == SDLA_CSV_LABEL);
+    if (cell_is_among(sdla_csv_records_cell(row, place), names_row ? words : "total")) return true;
+  }
   return false;
 }
 
-/* An operator may well be named "sum" or "mean", so these words count only where the numbers bear them out. */
+static bool data_follows(const sdla_csv *csv) {
+  sdla_arena *scratch = sdla_arena_child(csv->arena);
+  sdla_csv_records *next = sdla_csv_records_create(scratch, csv->path, csv->records->next, csv->separator);
+  bool follows = sdla_csv_records_next(next, &(sdla_error){0}) == SDLA_OK && next->width > 1 &&
+                 !has_label(csv, next, SUM_WORDS "|" MEAN_WORDS);
+  sdla_arena_destroy(scratch);
+  return follows;
+}
+
+/* An operator may well be named "sum" or "mean", so these words count only at the end, where the numbers bear them out.
+ */
 bool sdla_csv_sums_up(sdla_csv *csv) {
-  static const char sums[] = "sum|total|summe|gesamt|ergebnis|somme|totale|totaal|suma|\u5408\u8a08|\u5408\u8ba1";
-  if (csv->rows >= 2 && matches_sums(csv, 1) && has_label(csv, sums)) return true;
-  if (csv->rows >= 2 && matches_sums(csv, (double)csv->rows) && has_label(csv, "average|avg|mean|mittelwert|moyenne"))
+  bool sums = csv->rows >= 2 && matches_sums(csv, 1) && has_label(csv, csv->records, SUM_WORDS);
+  bool averages = csv->rows >= 2 && matches_sums(csv, (double)csv->rows) && has_label(csv, csv->records, MEAN_WORDS);
+  if ((sums || averages) && !data_follows(csv)) {
+    sdla_csv_doubt(csv, "it sums up the rows above; if it is data, give it another name");
     return true;
+  }
   SDLA_EACH (column, csv->present) {
     double number = number_in(csv, *column);
     if (!isnan(number)) csv->sums[*column] += number;

@@ -149,6 +149,15 @@ static sdla_status place_columns(sdla_csv *csv, const known_names *known, sdla_e
   return SDLA_OK;
 }
 
+static int count_numbers(const sdla_csv_records *row) {
+  int count = 0;
+  for (int place = 0; place < row->width; place++) {
+    const char *cell = sdla_csv_records_cell(row, place);
+    count += cell && !cell[strspn(cell, "0123456789.,")];
+  }
+  return count;
+}
+
 sdla_status sdla_csv_read_header(sdla_csv *csv, const char *text, sdla_error *error) {
   known_names known = list_names(csv);
   int64_t line;
@@ -160,7 +169,11 @@ sdla_status sdla_csv_read_header(sdla_csv *csv, const char *text, sdla_error *er
                        "commas, semicolons, tabs or bars",
                        csv->path, MAX_ROWS_BEFORE_HEADER, list_columns(csv, false));
   csv->records = sdla_csv_records_create(csv->arena, csv->path, text, csv->separator);
-  while (csv->records->line < line) SDLA_TRY(sdla_csv_records_next(csv->records, error));
+  while (csv->records->line < line) {
+    if (count_numbers(csv->records) >= 2) sdla_csv_doubt(csv, "it is above the header; keep one table in each file");
+    SDLA_TRY(sdla_csv_records_next(csv->records, error));
+  }
+  csv->named_width = csv->records->width;
   csv->header_width = csv->records->starts.count;
   csv->body = csv->records->next;
   return place_columns(csv, &known, error);

@@ -59,8 +59,7 @@ static size_t count_digits(const char *cell) { return cell ? strspn(cell, "01234
  * a group such as "024", and a last number that was pushed out of the columns. */
 sdla_status sdla_csv_check_split_numbers(const sdla_csv *csv, sdla_error *error) {
   int last = csv->records->width - 1;
-  if (csv->separator != ',' || sdla_csv_holds_numbers(csv, csv->owners[last]) ||
-      !count_digits(sdla_csv_records_cell(csv->records, last)))
+  if (csv->separator != ',' || last < csv->named_width || !count_digits(sdla_csv_records_cell(csv->records, last)))
     return SDLA_OK;
   for (int place = 0; place < last; place++) {
     const char *cell = sdla_csv_records_cell(csv->records, place),

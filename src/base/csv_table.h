@@ -12,13 +12,16 @@ struct sdla_csv {
   const char **names; /* of each column, for messages: the header's, where it could have had several */
   char separator;
   int header_width;
+  int named_width;        /* up to the header's last cell that is not empty */
   int *places;            /* of each column among a row's cells, or -1 */
   int *owners;            /* the column at each place, or -1 */
   SDLA_LIST(int) present; /* the columns that have a place, in their order */
   const char *body;       /* the text after the header */
   sdla_csv_records *records;
   int64_t rows;
-  double *sums; /* of each column of numbers, over the rows so far */
+  double *sums;                 /* of each column of numbers, over the rows so far */
+  int64_t doubts, doubted_line; /* rows that were left out in doubt, and the first of them */
+  const char *doubt;
   bool surveyed;
   char decimal_mark; /* that the survey found, or 0 */
 };
@@ -32,8 +35,10 @@ sdla_status sdla_csv_make_plain(sdla_csv *csv, int column, sdla_error *error);
 /* Refuses a row in which a comma between thousands has been taken for a separator. */
 sdla_status sdla_csv_check_split_numbers(const sdla_csv *csv, sdla_error *error);
 
+/* Notes that the row is left out, though it may be data. */
+void sdla_csv_doubt(sdla_csv *csv, const char *cause);
 /* Whether the row holds no data: a comment, a rule, units, a remark, a total or the header again. */
-bool sdla_csv_is_aside(const sdla_csv *csv);
+bool sdla_csv_is_aside(sdla_csv *csv);
 /* Once its numbers are plain: whether it sums up the rows above. If not, it is added to their sums. */
 bool sdla_csv_sums_up(sdla_csv *csv);
 

@@ -59,7 +59,9 @@ static const spelling spellings[] = {
     {"b/s", SDLA_BYTES_PER_S, LARGE | BINARY, 0.125},
     {"bit/s", SDLA_BYTES_PER_S, LARGE | BINARY, 0.125},
     {"bps", SDLA_BYTES_PER_S, LARGE | BINARY, 0.125},
+    {"Bps", SDLA_BYTES_PER_S, LARGE | BINARY, 1},
     {"B/cycle", SDLA_BYTES_PER_CYCLE, LARGE | BINARY, 1},
+    {"b/cycle", SDLA_BYTES_PER_CYCLE, LARGE | BINARY, 0.125},
     {"s", SDLA_SECONDS, SMALL, 1},
     {"sec", SDLA_SECONDS, SMALL, 1},
     {"min", SDLA_SECONDS, 0, 60},
@@ -73,6 +75,7 @@ static const spelling spellings[] = {
     {"flop/s", SDLA_FLOP_PER_S, LARGE, 1},
     {"J", SDLA_JOULES, LARGE | SMALL | TINY, 1},
     {"J/B", SDLA_JOULES_PER_BYTE, SMALL | TINY, 1},
+    {"J/b", SDLA_JOULES_PER_BYTE, SMALL | TINY, 8},
     {"J/bit", SDLA_JOULES_PER_BYTE, SMALL | TINY, 8},
 };
 

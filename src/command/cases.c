@@ -76,11 +76,14 @@ sdla_status sdla_cases_parse(sdla_invocation *invocation, sdla_csv_file file, co
   SDLA_TRY(sdla_csv_start(arena, file, wanted.items, wanted.count, &csv, error));
   for (bool found;;) {
     SDLA_TRY(sdla_csv_next(csv, &found, error));
-    if (!found) return SDLA_OK;
+    if (!found) break;
     sdla_case *each = SDLA_PUSH(arena, *out);
     each->place = sdla_arena_format(arena, "%s:%lld", path, (long long)sdla_csv_line(csv));
     SDLA_TRY(read_row(invocation, csv, columns, &each->invocation, error));
   }
+  const char *warning = sdla_csv_warning(arena, csv);
+  if (warning) sdla_warn(invocation, "%s", warning);
+  return SDLA_OK;
 }
 
 sdla_status sdla_case_blame(const sdla_case *each, sdla_status status, sdla_error *error) {

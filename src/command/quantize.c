@@ -125,7 +125,7 @@ static sdla_status quantize(sdla_invocation *invocation, sdla_error *error) {
   const char *input = sdla_given(invocation, "input")->text, *output = sdla_given(invocation, "output")->text;
   const char *extension = strrchr(input, '.');
   bool is_array = extension && strcasecmp(extension, ".npy") == 0;
-  sdla_warn_unused(invocation, "network", "on `quantize`");
+  sdla_warn_unused(invocation, "exact network", "on `quantize`");
   SDLA_TRY(is_array ? quantize_array(invocation, input, output, error)
                     : quantize_model(invocation, input, output, error));
   json_object_del(invocation->inputs.json, "activations");

@@ -58,6 +58,7 @@ static sdla_status read_trace(sdla_invocation *invocation, const char *path, sdl
               "the times in %s have no seconds, so requests arrive in bunches; a spreadsheet keeps them in the format "
               "yyyy-mm-dd hh:mm:ss.000",
               path);
+  if (trace->warning) sdla_warn(invocation, "%s", trace->warning);
   if (trace->reordered) sdla_warn(invocation, "the requests in %s were not in order of time, and were sorted", path);
   if (load->conversations > trace->count) sdla_warn(invocation, "%s has only %d requests", path, trace->count);
   load->conversations = load->conversations ? sdla_min(load->conversations, trace->count) : trace->count;

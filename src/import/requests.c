@@ -46,7 +46,7 @@ static sdla_status read_table(sdla_arrivals *arrivals, sdla_arena *scratch, sdla
   for (;;) {
     bool found;
     SDLA_TRY(sdla_csv_next(csv, &found, error));
-    if (!found) return SDLA_OK;
+    if (!found) break;
     sdla_timestamp moment;
     const char *time = sdla_csv_cell(csv, ARRIVAL);
     sdla_arrival arrival = {sdla_csv_line(csv), .moment = time ? &moment : NULL, .time_text = time};
@@ -55,6 +55,8 @@ static sdla_status read_table(sdla_arrivals *arrivals, sdla_arena *scratch, sdla
     if (time) SDLA_TRY(sdla_csv_blame(csv, ARRIVAL, sdla_timestamp_parse(time, 1, &moment, error), error));
     SDLA_TRY(sdla_csv_blame(csv, ARRIVAL, sdla_arrivals_add(arrivals, &arrival, error), error));
   }
+  arrivals->trace->warning = sdla_csv_warning(arrivals->arena, csv);
+  return SDLA_OK;
 }
 
 static sdla_status add_blocks(sdla_arrivals *arrivals, const json_t *ids, int64_t *unnamed, sdla_error *error) {
@@ -121,6 +123,13 @@ static sdla_status read_object(sdla_arrivals *arrivals, json_t *object, int64_t 
     arrival.lengths[i] = (int64_t)fmin(length, INT32_MAX);
   }
   if (time) SDLA_TRY_IN(read_time(time, dialect->ticks_per_s, &moment, error), error, "%s", dialect->keys[ARRIVAL]);
+  /* Unix time from 2001 to 2033. */
+  if (!arrivals->trace->count && dialect->ticks_per_s == 1000 && sdla_json_number(time) >= 1e9 &&
+      sdla_json_number(time) < 2e9)
+    arrivals->trace->warning = sdla_arena_format(
+        arrivals->arena,
+        "%s: timestamp is read as milliseconds, but looks like Unix time in seconds; if it is, add --speed-up 0.001",
+        arrivals->path);
   SDLA_TRY(sdla_arrivals_add(arrivals, &arrival, error));
   return ids ? add_blocks(arrivals, ids, unnamed_blocks, error) : SDLA_OK;
 }

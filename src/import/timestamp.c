@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -183,13 +184,27 @@ sdla_timestamp sdla_timestamp_of_ticks(int64_t ticks, double fraction, int64_t t
                           .fraction_s = ((double)(ticks % ticks_per_s) + fraction) / (double)ticks_per_s};
 }
 
+/* As 20231116181703, less its seconds or with milliseconds. A count of nanoseconds may well look so. */
+static bool read_compact_moment(const char *text, size_t length, int64_t ticks_per_s, sdla_timestamp *out) {
+  if (ticks_per_s > 1000 || strncmp(text, "20", 2) != 0) return false;
+  if (length == COMPACT_MOMENT_DIGITS) return read_date(text, out);
+  char spelt[32];
+  if (length == COMPACT_MOMENT_DIGITS - 2)
+    snprintf(spelt, sizeof spelt, "%.8s %.2s:%.2s", text, text + COMPACT_DATE_DIGITS, text + length - 2);
+  else if (length == COMPACT_MOMENT_DIGITS + 3)
+    snprintf(spelt, sizeof spelt, "%.14s.%.3s", text, text + COMPACT_MOMENT_DIGITS);
+  else
+    return false;
+  return !text[length] && read_date(spelt, out);
+}
+
 /* Digit by digit, to lose none. */
 static bool read_ticks(const char *text, int64_t ticks_per_s, sdla_timestamp *out) {
   size_t length = strspn(text, digits);
   const char *rest = text + length;
   double fraction = *rest == '.' ? read_fraction(&rest) : 0;
   if (!length || *rest || length > MOST_DIGITS || (length == MOST_DIGITS && *text == '9')) return false;
-  if (length == COMPACT_MOMENT_DIGITS && strncmp(text, "20", 2) == 0 && read_date(text, out)) return true;
+  if (read_compact_moment(text, length, ticks_per_s, out)) return true;
   int64_t ticks = 0;
   for (size_t i = 0; i < length; i++) ticks = ticks * 10 + (text[i] - '0');
   *out = sdla_timestamp_of_ticks(ticks, fraction, ticks_per_s);

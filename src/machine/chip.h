@@ -191,6 +191,8 @@ typedef struct sdla_chip {
 /* Loads a built-in chip by name, or a file, then applies settings of the form KEY=VALUE. */
 sdla_status sdla_chip_load(sdla_arena *arena, const char *name_or_path, const char *const *settings, int setting_count,
                            const sdla_chip **out, sdla_error *error);
+/* The built-in chip that a name means, in any letter case, or NULL. It goes before a file of that name. */
+const char *sdla_chip_built_in(sdla_arena *arena, const char *name);
 /* The same from text; `name` is for messages. */
 sdla_status sdla_chip_parse(sdla_arena *arena, const char *name, const char *yaml, const char *const *settings,
                             int setting_count, const sdla_chip **out, sdla_error *error);

@@ -34,11 +34,17 @@ static void name_known_chips(sdla_arena *arena, const char *name, sdla_error *er
                  sdla_suggestion_text(arena, &suggestion, ""));
 }
 
+const char *sdla_chip_built_in(sdla_arena *arena, const char *name) {
+  for (const char *const *chip = sdla_embedded_names(arena, "chips"); *chip; chip++)
+    if (strcasecmp(name, *chip) == 0) return *chip;
+  return NULL;
+}
+
 /* Finds the built-in chip `name`, or else the file `path`, which may be NULL. */
 static sdla_status open_source(sdla_arena *arena, const char *name, const char *path, source *out, sdla_error *error) {
-  for (const char *const *chip = sdla_embedded_names(arena, "chips"); *chip; chip++) {
-    if (strcasecmp(name, *chip) != 0) continue;
-    const sdla_embedded_file *file = sdla_embedded_find(sdla_arena_format(arena, "chips/%s.yaml", *chip));
+  const char *built_in = sdla_chip_built_in(arena, name);
+  if (built_in) {
+    const sdla_embedded_file *file = sdla_embedded_find(sdla_arena_format(arena, "chips/%s.yaml", built_in));
     *out = (source){.path = file->path, .text = {file->text, file->length}, .built_in = true};
     return SDLA_OK;
   }
@@ -100,6 +106,9 @@ static sdla_status read_base(sdla_chip_draft draft, const source *file, const sd
   const char *slash = strrchr(file->path, '/');
   const char *path =
       sdla_arena_format(draft.arena, "%.*s%s", slash ? (int)(slash + 1 - file->path) : 0, file->path, node->text);
+  if (file->on_disk && sdla_path_exists(path) && !sdla_path_holds_data(path) &&
+      !sdla_chip_built_in(draft.arena, node->text))
+    return SDLA_REFUSE(error, "%s: base: %s is empty, or not a regular file", node->place, path);
   source base = {0};
   SDLA_TRY_IN(open_source(draft.arena, node->text, file->on_disk ? path : NULL, &base, error), error, "%s: base",
               node->place);

@@ -1,6 +1,5 @@
 #include "study/program_file.h"
 
-#include "base/embedded.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -15,9 +14,7 @@
  * quoted unless it is a chip. */
 static sdla_status load_recorded_chip(sdla_arena *arena, sdla_program_file *file, sdla_error *error) {
   const sdla_program *program = &file->program;
-  bool is_file = sdla_path_exists(program->chip);
-  for (const char *const *name = sdla_embedded_names(arena, "chips"); *name; name++)
-    is_file &= strcasecmp(*name, program->chip) != 0;
+  bool is_file = !sdla_chip_built_in(arena, program->chip) && sdla_path_exists(program->chip);
   if (is_file && !sdla_path_holds_data(program->chip)) return SDLA_REFUSE(error, "it is empty, or not a regular file");
   sdla_status status = sdla_chip_load(arena, program->chip, program->chip_settings.items, program->chip_settings.count,
                                       &file->chip, error);

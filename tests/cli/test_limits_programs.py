@@ -167,7 +167,9 @@ def test_a_recorded_chip_is_not_quoted_or_waited_for(sdla, tmp_path, language):
     program.write_text(RECORDING[language](chip))
     os.mkfifo(chip)
     assert "not a regular file" in sdla.refused("exec", program, timeout=30)
-    chip.unlink()
+    chip.rename(tmp_path / "pipe")
+    chip.write_text("base: pipe\n")
+    assert "does not load as a chip" in sdla.refused("exec", program, timeout=30)
     chip.write_text("base: hunter2\n")
     message = sdla.refused("exec", program)
     assert "does not load as a chip" in message and "hunter2" not in message

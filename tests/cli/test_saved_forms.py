@@ -77,8 +77,36 @@ def test_a_row_named_sum_is_kept_unless_it_is_one(sdla, saved):
 
 
 @pytest.mark.parametrize(
+    ("table", "rows", "warning"),
+    [
+        ("name,m,n,k\na,8,8,8\nb,8,8,8\nmean,8,8,8\nc,1,8,8\n", [8, 8, 8, 1], None),
+        ("m,n,k,note\n4,8,8,small\n12,8,8,large\n8,8,8,average\n", [4, 12, 8], None),
+        ("m,n,k,id\n8,8,128,001\n", [8], None),
+        ("name,m,n,k\nmin,4,8,8\nmax,12,8,8\nmean,8,8,8\n", [4, 12], ":4: this row is left out: it sums up"),
+        ("name,m,n,k\na,4,8,8\nup 5 8 8\nup 6 8 8\n", [4], ":3: this row is left out, with 1 more: it has one cell"),
+        ("m,n,k\n1,8,8\nm,n,k,dtype\n2,8,8,fp8\n", [2], ":2: this row is left out: it is above the header"),
+    ],
+    ids=range(6),
+)
+def test_no_row_of_data_is_lost_in_silence(sdla, saved, table, rows, warning):
+    result = sdla("op", "gemm", "--shapes", saved(table))
+    assert [each["shape"]["m"] for each in result["results"]] == rows
+    assert [warning in each for each in result["warnings"]] == [True] * bool(warning)
+
+
+def test_every_reader_of_tables_says_what_it_left_out(sdla, saved, serving):
+    layers = "Layer,M,N,K\na,8,8,8\nb;8;8;8\n"
+    assert ":3: this row" in sdla("estimate", saved(layers))["warnings"][0]
+    assert ":3: this row" in sdla(*serving(HEADER + "0,8,1\nNov 16 2023 18:00:05\n"))["warnings"][0]
+    assert (
+        ":3: this row" in sdla("sweep", "--points", saved("m,n,k\n8,8,8\nor 4 4\n"), "--", "op", "gemm")["warnings"][0]
+    )
+
+
+@pytest.mark.parametrize(
     ("table", "cause"),
     [
+        ("name,m,n,k,latency_us\na,1,1,1,5\nup proj;1;1;1;5\n", ":3: column 2 (m): the cell is empty"),
         (workbook(), "save the sheet as CSV"),
         (gzip.compress(SHAPES.encode())[:-9], "cut short"),
         (gzip.compress(SHAPES.encode())[:-8] + bytes(8), "damaged"),
@@ -87,7 +115,7 @@ def test_a_row_named_sum_is_kept_unless_it_is_one(sdla, saved):
         ("m,n,k,latency_us\n-,-,-,ms\n1,1,1,5\n", ":2: column 1 (m): '-' is not a number"),
         ("dtype,m,n,k,latency_us\nbf16,1,1,1,5\nbf16\n", ":3: column 2 (m): the cell is empty"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_tables_in_doubt_are_refused_with_the_cause(sdla, saved, table, cause):
     assert cause in sdla.refused("validate", "--measurements", saved(table))
@@ -122,6 +150,7 @@ def test_layer_tables_take_other_names_but_prefer_their_own(sdla, saved, header)
         (("01.02.2024 23:59:59", "02.02.2024 00:00:01"), [0, 2]),
         (("1700158623000", "1700158625000"), [0, 2]),
         (("10:00:59", "10:01:01"), [0, 2]),
+        (("20231116180059500", "20231116180100000"), [0, 0.5]),
     ],
 )
 def test_the_whole_column_decides_what_dates_mean(sdla, serving, tmp_path, moments, gaps_s):
@@ -131,6 +160,12 @@ def test_the_whole_column_decides_what_dates_mean(sdla, serving, tmp_path, momen
 
 def test_times_without_seconds_get_a_warning(sdla, serving):
     assert "no seconds" in sdla(*serving(times("11/16/2023 18:17", "11/16/2023 18:18")))["warnings"][0]
+    assert "no seconds" in sdla(*serving(times("202311161859", "202311161900")))["warnings"][0]
+
+
+def test_unix_seconds_among_milliseconds_get_a_warning(sdla, serving):
+    trace = JSON_LINES.replace(": 0,", ": 1700000000,").replace("1500", "1700000002")
+    assert "--speed-up 0.001" in sdla(*serving(trace))["warnings"][0]
 
 
 @pytest.mark.parametrize(
@@ -209,3 +244,17 @@ def test_chip_files_give_the_same_fields(sdla, saved, form):
 )
 def test_chip_files_in_doubt_are_refused_with_the_cause(sdla, saved, lines, cause):
     assert cause in sdla.refused("show", "chip", saved(f"base: maia200\n{lines}\n", "mine.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "meant"),
+    [
+        ("dram.bandwidth", "7 TBps", "7TB/s"),
+        ("dram.bandwidth", "512 b/cycle", "64B/cycle"),
+        ("energy.cim.load", "4 pJ/b", "32pJ/B"),
+    ],
+)
+def test_bits_are_not_taken_for_bytes(sdla, key, typed, meant):
+    fields = [sdla("show", "chip", "--set", f"{key}={text}")["fields"] for text in (typed, meant)]
+    assert [each["value"] for each in fields[0]] == [each["value"] for each in fields[1]]
+    assert "is not" in sdla.refused("show", "chip", "--set", "dram.bandwidth=7 tbps")

@@ -137,7 +137,7 @@ static sdla_status add_table(sdla_invocation *sweep, const variables *all, const
   for (int64_t row = 0;; row++) {
     bool found;
     SDLA_TRY(sdla_csv_next(csv, &found, error));
-    if (!found) return SDLA_OK;
+    if (!found) break;
     if (row == most_rows)
       return SDLA_REFUSE(error, "%s: more rows than the limit of %lld; split the table, or raise --max-points", path,
                          (long long)most_rows);
@@ -146,6 +146,9 @@ static sdla_status add_table(sdla_invocation *sweep, const variables *all, const
       *SDLA_PUSH(arena, space->axes.items[i].values) = cell ? sdla_arena_format(arena, "%s", cell) : NULL;
     }
   }
+  const char *warning = sdla_csv_warning(arena, csv);
+  if (warning) sdla_warn(sweep, "%s", warning);
+  return SDLA_OK;
 }
 
 static int compare_places(const void *a, const void *b) {

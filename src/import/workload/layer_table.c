@@ -139,6 +139,7 @@ sdla_status sdla_general_read_layers(sdla_general *general, sdla_error *error) {
   SDLA_TRY(sdla_csv_open(general->arena, general->name, columns, COLUMNS, &csv, error));
   for (bool found; general->outputs.count <= MOST_LAYERS;) {
     SDLA_TRY(sdla_csv_next(csv, &found, error));
+    if (!found) general->warning = sdla_csv_warning(general->arena, csv);
     if (!found && general->outputs.count) return SDLA_OK;
     if (!found)
       return SDLA_REFUSE(error, "%s has no layers: a row needs M, N and K, or the sizes of a convolution",
