@@ -42,6 +42,8 @@ typedef struct {
   sdla_latent latent; /* with a rank, attention is latent, and head_width is the rotated part of a key */
 } sdla_llama_defaults;
 
+extern const sdla_llama_defaults sdla_mistral_defaults, sdla_qwen2_defaults;
+
 void sdla_llama_read_shape(const sdla_config *config, const sdla_llama_defaults *defaults, sdla_model *model);
 void sdla_llama_build(sdla_step *step);
 

@@ -24,17 +24,9 @@ void sdla_family_make_sparse(sdla_model *model, int64_t first) {
 }
 
 static void read_config(const sdla_config *config, sdla_model *model) {
-  static const sdla_llama_defaults defaults = {
-      .vocabulary = 32000,
-      .hidden = 4096,
-      .intermediate = 14336,
-      .layers = 32,
-      .heads = 32,
-      .kv_heads = 8,
-      .positions = 131072,
-      .norm_epsilon = 1e-5,
-      .rope_theta = 1e6,
-  };
+  sdla_llama_defaults defaults = sdla_mistral_defaults;
+  defaults.norm_epsilon = 1e-5;
+  defaults.rope_theta = 1e6;
   sdla_llama_read_shape(config, &defaults, model);
   sdla_family_read_windows(config, model, sdla_family_read_window(config, 0), 0);
   sdla_family_read_experts(config, model, "num_experts", 8, 2);

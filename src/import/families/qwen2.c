@@ -13,19 +13,20 @@ void sdla_qwen_read_windows(const sdla_config *config, sdla_model *model) {
   sdla_family_read_windows(config, model, window, first);
 }
 
+const sdla_llama_defaults sdla_qwen2_defaults = {
+    .vocabulary = 151936,
+    .hidden = 4096,
+    .intermediate = 22016,
+    .layers = 32,
+    .heads = 32,
+    .kv_heads = 32,
+    .positions = 32768,
+    .norm_epsilon = 1e-6,
+    .rope_theta = 10000,
+};
+
 static void read_config(const sdla_config *config, sdla_model *model) {
-  static const sdla_llama_defaults defaults = {
-      .vocabulary = 151936,
-      .hidden = 4096,
-      .intermediate = 22016,
-      .layers = 32,
-      .heads = 32,
-      .kv_heads = 32,
-      .positions = 32768,
-      .norm_epsilon = 1e-6,
-      .rope_theta = 10000,
-  };
-  sdla_llama_read_shape(config, &defaults, model);
+  sdla_llama_read_shape(config, &sdla_qwen2_defaults, model);
   sdla_qwen_read_windows(config, model);
   model->qkv_bias = true;
 }
