@@ -82,6 +82,15 @@ static void put_in_order(sdla_request_trace *trace) {
   for (int32_t i = trace->count - 1; i >= 0; i--) requests[i].arrival_s -= requests[0].arrival_s;
 }
 
+/* A spreadsheet's date without its format is a count of days since 1900: these are the years 2015 to 2064. */
+static bool look_like_days(const sdla_arrivals *arrivals) {
+  const sdla_request_trace *trace = arrivals->trace;
+  double span = trace->requests[trace->count - 1].arrival_s;
+  int64_t first = arrivals->origin.whole_s[0];
+  return trace->timed && arrivals->origin.form == SDLA_TIME_NUMBER && first >= 42005 && first < 60000 && span > 0 &&
+         span < 31;
+}
+
 sdla_status sdla_arrivals_finish(sdla_arrivals *arrivals, sdla_error *error) {
   sdla_request_trace *trace = arrivals->trace;
   const sdla_arrival_witness *open = &arrivals->depends_on_order;
@@ -95,5 +104,10 @@ sdla_status sdla_arrivals_finish(sdla_arrivals *arrivals, sdla_error *error) {
                        "file tells which, and the gaps between requests depend on it; write the dates as 2023-11-16",
                        arrivals->path, open->line, open->text);
   put_in_order(trace);
+  if (!trace->warning && look_like_days(arrivals))
+    trace->warning = sdla_arena_format(arrivals->arena,
+                                       "%s: the times are read as seconds, but may be a spreadsheet's dates, which "
+                                       "count days; if they are, format them as dates or add --speed-up 1.1574e-5",
+                                       arrivals->path);
   return SDLA_OK;
 }

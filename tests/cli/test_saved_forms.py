@@ -163,6 +163,13 @@ def test_times_without_seconds_get_a_warning(sdla, serving):
     assert "no seconds" in sdla(*serving(times("202311161859", "202311161900")))["warnings"][0]
 
 
+def test_a_spreadsheets_count_of_days_gets_a_warning_whose_remedy_works(sdla, serving, tmp_path):
+    words = serving(times("45246.75", "45246.7501"))
+    sdla(*words, "--speed-up", sdla(*words)["warnings"][0].split("--speed-up ")[1])
+    assert column(tmp_path, "arrived_at") == pytest.approx([0, 8.64], rel=1e-4)
+    assert not sdla(*serving(times("45246.75", "45300")))["warnings"]
+
+
 def test_unix_seconds_among_milliseconds_get_a_warning(sdla, serving):
     trace = JSON_LINES.replace(": 0,", ": 1700000000,").replace("1500", "1700000002")
     assert "--speed-up 0.001" in sdla(*serving(trace))["warnings"][0]

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FUZZ_MOST_INSTRUCTIONS = 100, FUZZ_MOST_CHIPS = 8 };
+enum { FUZZ_MOST_INSTRUCTIONS = 100, FUZZ_MOST_CHIPS = 8, FUZZ_MOST_ITERATIONS = 10000 };
 
 static inline void fuzz_require(bool holds, const char *text, const char *complaint) {
   if (holds) return;
@@ -46,6 +46,19 @@ static inline const sdla_chip *fuzz_default_chip(void) {
   return chip;
 }
 
+/* A loop that issues nothing escapes the limit on instructions, and every tile takes its honest time over it. */
+static inline bool fuzz_loops_long(const sdla_program *program) {
+  SDLA_EACH (kernel, program->kernels)
+    for (int level = 0; level < SDLA_LEVEL_COUNT; level++)
+      SDLA_EACH (operation, kernel->code[level]) {
+        int32_t constant = operation->a - sdla_first_constant(&kernel->registers);
+        if (operation->kind == SDLA_LOOP && constant >= 0 && constant < kernel->registers.constants.count &&
+            kernel->registers.constants.items[constant] > FUZZ_MOST_ITERATIONS)
+          return true;
+      }
+  return false;
+}
+
 static inline sdla_status fuzz_program(sdla_arena *arena, const char *path, bool runs, sdla_error *error) {
   sdla_program_file file;
   const sdla_chip *chip = fuzz_default_chip();
@@ -53,7 +66,8 @@ static inline sdla_status fuzz_program(sdla_arena *arena, const char *path, bool
                              error));
   fuzz_round_trip(arena, &file);
   const sdla_program *program = &file.program;
-  if (!runs || sdla_program_loads(program) || program->chips > FUZZ_MOST_CHIPS) return SDLA_OK;
+  if (!runs || sdla_program_loads(program) || program->chips > FUZZ_MOST_CHIPS || fuzz_loops_long(program))
+    return SDLA_OK;
   sdla_timer *timer =
       sdla_timer_create(arena, file.chip, program, (sdla_timing_options){.max_instructions = FUZZ_MOST_INSTRUCTIONS});
   SDLA_TRY(sdla_timer_execute(timer, file.arguments, arena, &(sdla_timing){0}, error));
