@@ -210,3 +210,21 @@ def test_a_point_with_findings_says_so_under_distinct_headings(sdla, root, tmp_p
 def test_a_flag_is_varied_by_its_alias_too(sdla, fixtures):
     swept = sdla("sweep", "--vary", "tensor-parallel-size=2", "--", "estimate", fixtures / "models/llama")
     assert swept["results"][0]["result"]["inputs"]["tp"] == 2
+
+
+def test_several_parameters_of_a_kernel_make_a_grid(sdla, root):
+    kernel = ("exec", root / "examples/gemm.npl")
+    results = sdla("sweep", "--vary", "define.BK=64,128", "--vary", "define.STAGES=2..3:2", "--", *kernel)["results"]
+    assert len({each["result"]["time_s"] for each in results}) > 2
+    assert results[2]["point"] == {"define.BK": "128", "define.STAGES": "2"}
+    alone = sdla(*kernel, "--define", "BK=128", "--define", "STAGES=2")["time_s"]
+    spelled_out = sdla("sweep", "--vary", "define=BK=128", "--vary", "define.STAGES=2", "--", *kernel)["results"]
+    assert results[2]["result"]["time_s"] == spelled_out[0]["result"]["time_s"] == alone
+    assert "define.BK=4,8" in sdla.refused("sweep", "--vary", "BK=64", "--", *kernel)
+    assert "neither a flag" in sdla.refused("sweep", "--vary", "define.BK=64", "--", *GEMM)
+
+
+def test_plans_are_ranked_by_the_cost_of_their_winner(sdla, fixtures):
+    load = ("--count", 3, "--input-len", 8, "--output-len", 3, "--tpot", "1s", "--max-chips", 1)
+    pareto = sdla("sweep", "--vary", "rate=5,50", "--", "plan", fixtures / "models/llama", *load)["pareto"]
+    assert [each["point"] for each in pareto["front"]] == [{"rate": "50"}]

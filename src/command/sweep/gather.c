@@ -123,8 +123,14 @@ static sdla_status add_objective(gatherer *self, const char *text, const json_t 
 
 /* The first result says which columns and objectives there are. */
 static sdla_status learn_from(gatherer *self, const json_t *first, sdla_error *error) {
-  static const char *const usual[] = {
-      "time_s", "energy_j", "decode.time_s", "decode.energy_j", "tpot_s.p90", "dollars_per_million_tokens", "area_mm2"};
+  static const char *const usual[] = {"time_s",
+                                      "energy_j",
+                                      "decode.time_s",
+                                      "decode.energy_j",
+                                      "tpot_s.p90",
+                                      "dollars_per_million_tokens",
+                                      "best.dollars_per_million_tokens",
+                                      "area_mm2"};
   list_columns(self, "", json_object_get(first, "result"));
   const char *given = sdla_given(self->invocation, "pareto")->text;
   for (int i = 0; !given && i < SDLA_COUNT(usual); i++)

@@ -168,7 +168,9 @@ sdla_point sdla_point_create(sdla_arena *arena, const sdla_sweep *sweep, int64_t
     const sdla_axis *axis = &sweep->space.axes.items[i];
     const char *value = sdla_space_value(&sweep->space, number, i);
     sdla_tree_text(values, axis->key, value);
-    if (value)
+    if (value && axis->parameter)
+      *SDLA_PUSH(arena, words) = sdla_arena_format(arena, "--define=%s=%s", axis->parameter, value);
+    else if (value)
       *SDLA_PUSH(arena, words) = sdla_arena_format(arena, "--%s%s=%s", axis->option ? "" : "set=", axis->key, value);
   }
   digest inputs = {{0}};

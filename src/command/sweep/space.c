@@ -50,14 +50,25 @@ static bool same_key(const char *a, const char *b) {
   return *a == *b;
 }
 
+/* The NAME of a key define.NAME, or NULL. */
+static const char *parameter_of(const char *key) {
+  static const char prefix[] = "define.";
+  return strncmp(key, prefix, strlen(prefix)) == 0 && key[strlen(prefix)] ? key + strlen(prefix) : NULL;
+}
+
 static sdla_status find_variable(sdla_arena *arena, const variables *all, const char *key, const variable **out,
                                  sdla_error *error) {
   sdla_suggestion suggestion = {.typed = key};
   const char *otherwise = "; `sdla show chip` lists the fields";
   SDLA_EACH (each, *all) {
-    if (strcmp(each->key, "define") == 0)
-      otherwise = sdla_arena_format(arena, "; vary a kernel's parameter as define=%.40s=4,%.40s=8", key, key);
     *out = each;
+    if (strcmp(each->key, "define") == 0) {
+      if (parameter_of(key)) {
+        *out = sdla_arena_copy(arena, &(variable){key, each->option, .kind = SDLA_CSV_WHOLE}, 1, sizeof(variable));
+        return SDLA_OK;
+      }
+      otherwise = sdla_arena_format(arena, "; vary a kernel's parameter as define.%.40s=4,8", key);
+    }
     const char *alias = each->option ? each->option->alias : NULL;
     if (same_key(each->key, key) || (alias && alias[1] == '-' && same_key(alias + 2, key))) return SDLA_OK;
     sdla_suggestion_consider(&suggestion, each->key);
@@ -96,12 +107,14 @@ static sdla_status add_varied(sdla_arena *arena, const variables *all, const cha
   if (!values) return SDLA_REFUSE(error, "write it as KEY=A,B,C");
   const variable *varied;
   SDLA_TRY(find_variable(arena, all, key, &varied, error));
+  const char *parameter = parameter_of(key);
   SDLA_EACH (earlier, space->axes)
-    if (same_key(earlier->key, key) || (varied->option && earlier->option == varied->option))
+    if (same_key(earlier->key, key) ||
+        (varied->option && earlier->option == varied->option && !parameter && !earlier->parameter))
       return SDLA_REFUSE(error, "%s is varied twice; give all its values at once", key);
   if (space->axes.count == MOST_AXES) return SDLA_REFUSE(error, "a sweep varies %d keys at most", MOST_AXES);
   sdla_axis *axis = SDLA_PUSH(arena, space->axes);
-  *axis = (sdla_axis){key, varied->option};
+  *axis = (sdla_axis){key, varied->option, .parameter = parameter};
   for (char *value; (value = strsep(&values, ","));) {
     if (!*value) return SDLA_REFUSE(error, "one of its values is empty");
     if (varied->kind != SDLA_CSV_TEXT && strstr(value, ".."))

@@ -7,6 +7,7 @@ typedef struct {
   const char *key;                /* as results spell it */
   const sdla_option *option;      /* of the swept command; NULL for a chip field */
   SDLA_LIST(const char *) values; /* of a table: one for each row, NULL where the cell is empty */
+  const char *parameter;          /* the NAME that --define sets, or NULL */
 } sdla_axis;
 
 typedef struct {

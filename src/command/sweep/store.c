@@ -4,10 +4,11 @@
 #include <sqlite3.h>
 
 /* SQLite is loaded when a sweep needs it, since linking it slows every start by a third of a millisecond. */
-#define EACH_FUNCTION(X)                                                                                               \
-  X(bind_double)                                                                                                       \
-  X(bind_int64) X(bind_text) X(clear_bindings) X(close) X(column_double) X(column_int) X(column_text) X(errmsg)        \
-      X(exec) X(finalize) X(open) X(prepare_v2) X(reset) X(step)
+/* clang-format off */
+#define EACH_FUNCTION(X) \
+  X(bind_double) X(bind_int64) X(bind_text) X(clear_bindings) X(close) X(column_double) X(column_int) X(column_text) \
+  X(errmsg) X(exec) X(finalize) X(open) X(prepare_v2) X(reset) X(step)
+/* clang-format on */
 
 enum { APPLICATION_ID = 0x73646c61 /* "sdla" */ };
 enum { ENLIST, FIND, PUT, GET, STATEMENT_COUNT };

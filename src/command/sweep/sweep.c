@@ -136,7 +136,7 @@ static void summarise(sdla_text *text, const json_t *result) {
 
 static const sdla_option options[] = {
     {"vary", SDLA_OPTION_TEXTS, "KEY=A,B,C",
-     .help = "a chip field, or a flag without its dashes; LOW..HIGH:N gives N values"},
+     .help = "a chip field, a flag without its dashes, or a kernel's define.NAME; LOW..HIGH:N gives N values"},
     {"points", SDLA_OPTION_TEXT, "FILE.csv", .help = "a point in each row, with such keys as its columns"},
     {"sample", SDLA_OPTION_COUNT, "N", "take only N of the points, drawn by --seed", .minimum = 1},
     {"seed", SDLA_OPTION_COUNT, "N", "seed of the sample", .fallback = "0"},
