@@ -1,5 +1,5 @@
-/* jansson, libyaml, libcsv, PCRE2, zlib and the C library allocate for themselves. Here malloc runs dry at each call in turn, and every
- * reader must say so. ASan has its own malloc, so these tests skip under it. */
+/* jansson, libyaml, libcsv, PCRE2, zlib and the C library allocate for themselves. Here malloc runs dry at each call in
+ * turn, and every reader must say so. ASan has its own malloc, so these tests skip under it. */
 #include "support/test.h"
 
 #include "import/requests.h"
@@ -146,11 +146,8 @@ static void chips_configs_and_traces(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      ARENA_TEST(a_tokenizer),
-      ARENA_TEST(a_checkpoint_read_and_saved),
-      ARENA_TEST(an_onnx_file),
-      ARENA_TEST(a_gzipped_file),
-      ARENA_TEST(chips_configs_and_traces),
+      ARENA_TEST(a_tokenizer),    ARENA_TEST(a_checkpoint_read_and_saved), ARENA_TEST(an_onnx_file),
+      ARENA_TEST(a_gzipped_file), ARENA_TEST(chips_configs_and_traces),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
