@@ -65,7 +65,8 @@ static int section_of(const sdla_option *option) {
 static void print_wrapped(sdla_text *text, const char *words, int indent) {
   for (int column = indent, length; *words; words += length + (words[length] != '\0')) {
     length = (int)strcspn(words, " \n");
-    if (length && words[length - 1] == ':' && words[length] == ' ') /* as in "(default: 1)" */
+    /* "(default: 1)" stays whole, and so does "also --alias", which at the start of a line would pass for an option. */
+    if ((length && words[length - 1] == ':' && words[length] == ' ') || strncmp(words, "also -", 6) == 0)
       length += 1 + (int)strcspn(words + length + 1, " \n");
     bool fits = column == indent || column + 1 + length <= COLUMNS;
     if (!fits) sdla_text_print(text, "\n%*s", column = indent, "");
