@@ -15,6 +15,12 @@
 #define APART static __attribute__((noinline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
+/* The values of four-bit codes. Each fits BF16, whose two bytes are here too. */
+typedef struct {
+  float values[16];
+  uint8_t low_bytes[16], high_bytes[16];
+} nibble_table;
+
 #ifndef LANES
 #define LANES 1
 #endif
@@ -25,6 +31,13 @@
 #include "numeric/kernels/lanes_avx2.h"
 #else
 #include "numeric/kernels/lanes_plain.h"
+#endif
+
+#if LANES > 1
+INLINE void transpose(words rows[LANES]) {
+  UNROLLED for (int i = 0; i < LANES; i += 4) transpose_fours(rows + i);
+  UNROLLED for (int i = 0; i < 4; i++) transpose_parts(rows + i);
+}
 #endif
 
 #define SIGN_BIT 0x80000000U

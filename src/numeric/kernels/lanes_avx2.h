@@ -40,11 +40,25 @@ INLINE floats look_up(const float table[16], words numbers) {
                           (floats)(numbers << 28));
 }
 
+/* The same for each byte of a lane, which is less than 16. One lane has no use for this or the next. */
 INLINE words look_up_bytes(const uint8_t table[16], words numbers) {
   return (words)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
                                     (__m256i)numbers);
 }
 
+/* Look-ups across the vector are slow, so this goes by bytes. Each 128-bit part gathers the even fields of one half of
+ * its words, and then the odd ones, so those four fields share all but the last steps. */
+INLINE floats look_up_nibble(const nibble_table *table, words word, int field) {
+  __m256i half = _mm256_set1_epi64x(field < 4 ? 0x0d0c090805040100 : 0x0f0e0b0a07060302);
+  __m256i twice = _mm256_shuffle_epi8((__m256i)word, half);
+  words codes = (words)_mm256_srlv_epi64(twice, _mm256_setr_epi64x(0, 4, 0, 4)) & 0x0f0f0f0f;
+  __m256i low = (__m256i)look_up_bytes(table->low_bytes, codes),
+          high = (__m256i)look_up_bytes(table->high_bytes, codes);
+  words pairs = (words)(field & 1 ? _mm256_unpackhi_epi8(low, high) : _mm256_unpacklo_epi8(low, high));
+  return (floats)(field & 2 ? pairs & 0xffff0000 : pairs << 16);
+}
+
+/* The sum of eight products of an unsigned byte of a, which is less than 64, and a signed byte of b. */
 INLINE words dot_bytes(const words a[2], const words b[2]) {
   __m256i pairs = _mm256_add_epi16(_mm256_maddubs_epi16((__m256i)a[0], (__m256i)b[0]),
                                    _mm256_maddubs_epi16((__m256i)a[1], (__m256i)b[1]));
@@ -81,12 +95,9 @@ INLINE void transpose_fours(words rows[4]) {
   rows[3] = (words)_mm256_unpackhi_epi64(high01, high23);
 }
 
-INLINE void transpose(words rows[LANES]) {
-  transpose_fours(rows);
-  transpose_fours(rows + 4);
-  UNROLLED for (int i = 0; i < 4; i++) {
-    __m256i top = (__m256i)rows[i], bottom = (__m256i)rows[i + 4];
-    rows[i] = (words)_mm256_permute2x128_si256(top, bottom, 0x20);
-    rows[i + 4] = (words)_mm256_permute2x128_si256(top, bottom, 0x31);
-  }
+/* Transposes the square of 128-bit parts in every fourth vector. */
+INLINE void transpose_parts(words *rows) {
+  __m256i top = (__m256i)rows[0], bottom = (__m256i)rows[4];
+  rows[0] = (words)_mm256_permute2x128_si256(top, bottom, 0x20);
+  rows[4] = (words)_mm256_permute2x128_si256(top, bottom, 0x31);
 }

@@ -36,6 +36,10 @@ INLINE void store_codes(void *to, words codes, int size, int count) {
 
 INLINE floats look_up(const float table[16], words numbers) { return permute(_mm512_loadu_ps(table), numbers); }
 
+INLINE floats look_up_nibble(const nibble_table *table, words word, int field) {
+  return look_up(table->values, word >> 4 * field);
+}
+
 INLINE words look_up_bytes(const uint8_t table[16], words numbers) {
   return (words)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table)), (__m512i)numbers);
 }
@@ -83,12 +87,10 @@ INLINE void deal_parts(words *a, words *b) {
   *b = (words)_mm512_shuffle_i32x4(first, second, 0xdd);
 }
 
-INLINE void transpose(words rows[LANES]) {
-  UNROLLED for (int i = 0; i < LANES; i += 4) transpose_fours(rows + i);
-  UNROLLED for (int i = 0; i < 4; i++) {
-    deal_parts(&rows[i], &rows[i + 4]);
-    deal_parts(&rows[i + 8], &rows[i + 12]);
-    deal_parts(&rows[i], &rows[i + 8]);
-    deal_parts(&rows[i + 4], &rows[i + 12]);
-  }
+/* Transposes the square of 128-bit parts in every fourth vector. */
+INLINE void transpose_parts(words *rows) {
+  deal_parts(&rows[0], &rows[4]);
+  deal_parts(&rows[8], &rows[12]);
+  deal_parts(&rows[0], &rows[8]);
+  deal_parts(&rows[4], &rows[12]);
 }

@@ -26,18 +26,9 @@ INLINE void store_codes(void *to, words codes, int size, int count) {
 /* Each lane takes the entry named by the low four bits of its number. */
 INLINE floats look_up(const float table[16], words numbers) { return table[numbers & 15]; }
 
-/* The same for each byte of a lane, which is less than 16. */
-INLINE words look_up_bytes(const uint8_t table[16], words numbers) {
-  uint32_t bytes = 0;
-  for (int bit = 0; bit < 32; bit += 8) bytes |= (uint32_t)table[numbers >> bit & 15] << bit;
-  return bytes;
-}
-
-/* The sum of eight products of an unsigned byte of a and a signed byte of b, all less than 64 in size. */
-INLINE words dot_bytes(const words a[2], const words b[2]) {
-  int32_t sum = 0;
-  for (int i = 0; i < 8; i++) sum += (uint8_t)(a[i / 4] >> i % 4 * 8) * (int8_t)(b[i / 4] >> i % 4 * 8);
-  return (uint32_t)sum;
+/* The same for the four bits of one of its eight fields. */
+INLINE floats look_up_nibble(const nibble_table *table, words word, int field) {
+  return look_up(table->values, word >> 4 * field);
 }
 
 INLINE floats fused(floats a, floats b, floats c) { return fmaf(a, b, c); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "numeric/kernels/along_n.h"
+#include "numeric/kernels/nibbles.h"
 
 enum {
   CHUNK = SDLA_LONGEST_BLOCK, /* columns whose slice of b stays in the second-level cache while all of a passes */
@@ -24,8 +25,9 @@ typedef struct {
   const sdla_matrix_product *product;
   product_scratch *scratch;
   product_tile tile;
-  bool streams;
+  bool streams, in_units;
   weight_stream stream;
+  nibble_product units;
 } multiplication;
 
 /* Reads values as they are after a cast. Where scales has a place, they are left apart from the elements. */
@@ -96,7 +98,10 @@ static inline void read_panel(multiplication *job, int64_t column, int64_t k, in
   int64_t blocks = ((panel.columns - 1) >> b->block_shift) + 1;
   if (job->streams) {
     if (has_scales) read_scales(job, &panel, blocks, job->product->b.rows - column - panel.rows);
-    stream_panel(&job->tile, &job->stream, &panel, rows);
+#if LANES > 1
+    if (job->in_units) multiply_in_units(&job->tile, &job->units, &panel, rows);
+#endif
+    if (!job->in_units) stream_panel(&job->tile, &job->stream, &panel, rows);
     return;
   }
   sdla_rows elements = {job->scratch->b_rows, SLICE_PITCH};
@@ -150,9 +155,9 @@ static inline void multiply_few_rows(multiplication *job, int64_t k) {
   const sdla_matrix_product *product = job->product;
   job->tile.a.elements.pitch = sdla_round_up(job->tile.depth, PIECE) + SDLA_WIDEST_LANES;
   read_a(job, 0, k);
-  for (int64_t row = 0; job->stream.in_units && row < product->c.rows; row++)
-    convert_to_units(job->tile.a.elements.values + row * job->tile.a.elements.pitch, job->tile.depth,
-                     &job->stream.units);
+#if LANES > 1
+  if (job->in_units) convert_to_units(&job->tile, &job->units, product->c.rows);
+#endif
   for (int64_t column = 0; column < product->c.columns; column += PANEL) {
     start_sums(job, 0, column, k);
     if (product->b_along_n) {
@@ -206,6 +211,7 @@ static inline void multiply(sdla_host *host, const sdla_matrix_product *product)
   job.streams = open_stream(&job.stream, product);
   if (job.streams && job.stream.scales_weights) job.tile.b.block_shift = sdla_block_shift(product->b.array.format);
   bool few = job.streams ? product->c.rows <= STREAM_ROWS : streams_along_n(product);
+  job.in_units = job.streams && few && open_units(&job.units, product, job.stream.nibbles.values);
   for (int64_t k = 0; k < product->a.columns; k += job.tile.depth) {
     job.tile.depth = sdla_min(product->a.columns - k, few ? LONG_SLICE : SLICE);
     if (few)

@@ -3,19 +3,17 @@
  * of a few rows of a, or are left as floats for many. */
 #pragma once
 
-#include "numeric/kernels/nibbles.h"
+#include "numeric/kernels/prefetch.h"
+#include "numeric/kernels/tile.h"
 
-enum { STREAM_ROWS = 4, VECTOR_BYTES = LANES * 4, LINE_BYTES = 64 };
+enum { STREAM_ROWS = 4 };
 
 typedef struct {
   code_kind coding;
   element_rule rule;
-  float nibbles[16], marked_nibbles[8];
+  nibble_table nibbles;
   /* For a pending cast to a wide format: each weight is scaled at once, and then perhaps rounded to BF16. */
   bool scales_weights, rounds_weights;
-  bool mirrored; /* they are only scaled, and their four bits are a sign and a magnitude */
-  bool in_units; /* see nibbles.h */
-  nibble_product units;
   const char *codes;
   int64_t rows, row_bytes, pitch_bytes;
 } weight_stream;
@@ -44,27 +42,13 @@ static inline bool open_stream(weight_stream *stream, const sdla_matrix_product 
                    : stored == SDLA_FP16 ? FP16_CODES
                                          : BF16_CODES;
   if (bits <= 8) stream->rule = rule_of(&info->element);
-  for (uint32_t at = 0; bits == 4 && at < 16; at += LANES)
-    store(stream->nibbles + at, element_value(lane_numbers() + at, &stream->rule));
-  stream->mirrored =
-      bits == 4 && info->element.kind == SDLA_ELEMENT_FLOAT && stream->scales_weights && !stream->rounds_weights;
-  for (uint32_t at = 0; LANES == 8 && stream->mirrored && at < 8; at += LANES)
-    store(stream->marked_nibbles + at, from_bits(bits_of(load(stream->nibbles + at)) ^ (lane_numbers() + at) << 28));
-  const sdla_element *of_a = &sdla_formats[product->a_format].element;
-  stream->in_units = bits == 4 && (of_a->bits == 4 || (of_a->bits == 8 && of_a->kind == SDLA_ELEMENT_INTEGER)) &&
-                     product->c.rows <= STREAM_ROWS;
-  if (stream->in_units) stream->units = nibble_product_of(of_a, &info->element, stream->nibbles);
+  for (uint32_t at = 0; bits == 4 && at < 16; at += LANES) {
+    floats values = element_value(lane_numbers() + at, &stream->rule);
+    store(stream->nibbles.values + at, values);
+    store_codes(stream->nibbles.low_bytes + at, bits_of(values) >> 16 & 0xff, 1, LANES);
+    store_codes(stream->nibbles.high_bytes + at, bits_of(values) >> 24, 1, LANES);
+  }
   return true;
-}
-
-/* A prefetch cannot fault, so it may run past the operand, where the next instruction's weights usually lie. */
-INLINE void prefetch(const void *base, int64_t bytes) {
-  __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 3); // NOLINT(performance-no-int-to-ptr)
-}
-
-/* The same, into the second-level cache. */
-INLINE void prefetch_far(const void *base, int64_t bytes) {
-  __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* Fetches as much of the next panel as the word at `at` of each row takes of this one: a line for every 16 rows. A
@@ -74,9 +58,10 @@ INLINE void prefetch_next_panel(const weight_stream *stream, int64_t width, int6
   enum { LINE_WORDS = LINE_BYTES / 4 };
   int64_t pitch = stream->pitch_bytes;
   bool adjacent = pitch - stream->row_bytes < LINE_BYTES;
-  int64_t within = adjacent ? at * LINE_WORDS : (at / 4 & (LINE_WORDS - 1)) * pitch + (at & -LINE_BYTES);
-  UNROLLED for (int64_t row = 0; row < width; row += LINE_WORDS)
-      prefetch(stream->codes, (width + row) * pitch + within);
+  int64_t first = adjacent ? at * width : (at / 4 & (LINE_WORDS - 1)) * pitch + (at & -LINE_BYTES);
+  int64_t step = adjacent ? LINE_BYTES : LINE_WORDS * pitch;
+  UNROLLED for (int64_t line = 0; line < width / LINE_WORDS; line++)
+      prefetch_far(stream->codes, width * pitch + first + line * step);
 }
 
 /* Takes a vector of bytes from each row, and gives a square for each vector of rows. Rows past the last repeat it. */
@@ -113,20 +98,12 @@ APART void read_byte_scales(float *to, const char *codes, int64_t pitch_bytes, i
 }
 
 INLINE floats weight_in(words word, int field, code_kind coding, const weight_stream *stream) {
+  if (coding == NIBBLE_CODES) return look_up_nibble(&stream->nibbles, word, field);
   words code = word >> field * code_bits(coding);
-  if (coding == NIBBLE_CODES) return look_up(stream->nibbles, code);
   return value_of(coding == FP16_CODES ? code & 0xffff : code, coding, &stream->rule);
 }
 
-/* Eight lanes hold only the magnitudes. Each is marked with its own code in the bits below the sign, so that one
- * exclusive or with the whole code takes the mark off and puts the sign on. */
-INLINE floats mirrored_weight_in(words word, int field, const weight_stream *stream) {
-  if (LANES != 8) return weight_in(word, field, NIBBLE_CODES, stream);
-  words code = word >> field * 4;
-  return from_bits(bits_of(permute(load(stream->marked_nibbles), code)) ^ code << 28);
-}
-
-typedef enum { AS_STORED, WIDENED, MIRRORED, IN_UNITS } weight_path;
+typedef enum { AS_STORED, WIDENED, ONLY_SCALED } weight_path;
 
 /* Uses the weights in one word of each row, from k on. Each vector of rows has its own square. With no rows of a, it
  * stores them. */
@@ -138,9 +115,8 @@ INLINE void take_word(tile_chains chains, const product_tile *tile, const weight
     floats column[PANEL_VECTORS];
     UNROLLED for (int64_t vector = 0; vector < shape.vectors; vector++) {
       floats weight = weight_in(word[vector * LANES], field, coding, stream);
-      if (path == MIRRORED)
-        weight = mirrored_weight_in(word[vector * LANES], field, stream) * scales_of_b(tile, k, vector);
-      if (widens && coding >= BYTE_CODES && stream->scales_weights) weight *= scales_of_b(tile, k, vector);
+      if (path == ONLY_SCALED || (widens && coding >= BYTE_CODES && stream->scales_weights))
+        weight *= scales_of_b(tile, k, vector);
       if (widens && stream->rounds_weights) weight = from_bits(to_bfloat(weight) << 16);
       column[vector] = weight;
       if (!shape.rows) store(tile->b.elements.values + (k + field) * PANEL + vector * LANES, weight);
@@ -169,10 +145,8 @@ INLINE void stream_rows(const product_tile *shared_tile, const weight_stream *sh
     for (int64_t first = 0; first < LANES && k < tile.depth; first += run) {
       UNROLLED for (int64_t i = 0; i < run; i++) {
         prefetch_next_panel(&stream, (int64_t)shape.vectors * LANES, at + 4 * (first + i));
-        if (path != IN_UNITS)
-          take_word(chains, &tile, &stream, coding, shape, squares + first + i, k + i * word_codes, path);
+        take_word(chains, &tile, &stream, coding, shape, squares + first + i, k + i * word_codes, path);
       }
-      if (path == IN_UNITS) take_nibbles(chains, &tile, &stream.units, shape, squares + first, run, k);
       k += (int64_t)run * word_codes;
       if (tile.group && (!(k & (tile.group - 1)) || k == tile.depth)) add_group(chains, &tile, shape, k - 1);
     }
@@ -196,10 +170,8 @@ INLINE void stream_by(const product_tile *tile, const weight_stream *stream, cod
 }
 
 INLINE void stream_as(const product_tile *tile, const weight_stream *stream, code_kind coding, int64_t rows) {
-  if (coding == NIBBLE_CODES && rows && stream->in_units)
-    stream_by(tile, stream, coding, rows, IN_UNITS);
-  else if (coding == NIBBLE_CODES && stream->mirrored)
-    stream_by(tile, stream, coding, rows, MIRRORED);
+  if (coding == NIBBLE_CODES && stream->scales_weights && !stream->rounds_weights)
+    stream_by(tile, stream, coding, rows, ONLY_SCALED);
   else if (coding != BF16_CODES && (stream->scales_weights || stream->rounds_weights))
     stream_by(tile, stream, coding, rows, WIDENED);
   else
