@@ -47,5 +47,6 @@ def figures() -> Iterator[Figure]:
     peer_python("llama_cpp")
     for threads in 1, 2:
         yield from compare("bf16", bf16_checkpoint(), ["bf16"], threads)
-        # llama.cpp rounds activations to 8-bit integers in blocks of 32, which MXINT8 is nearest to.
-        yield from compare("mxfp4", mxfp4_checkpoint(), ["mxint8", "mxfp8", "bf16"], threads)
+        # llama.cpp sums 8-bit integers in blocks of 32. MXINT8 is nearest to that, but Maia 200 widens it to BF16:
+        # of its pairs, only MXFP4 by MXFP4 is summed in integers.
+        yield from compare("mxfp4", mxfp4_checkpoint(), ["mxint8", "mxfp4", "mxfp8", "bf16"], threads)
