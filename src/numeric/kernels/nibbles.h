@@ -6,6 +6,8 @@
 #include "numeric/kernels/prefetch.h"
 #include "numeric/kernels/tile.h"
 
+#include <assert.h>
+
 typedef struct {
   uint8_t lifted_b[16]; /* in units, by code */
   float a_unit, product_unit;
@@ -22,11 +24,11 @@ INLINE float unit_of(const sdla_element *element) {
   return (element->kind == SDLA_ELEMENT_INTEGER ? 1 : element->smallest_normal) / (float)(1 << element->mantissa_bits);
 }
 
-/* Says whether a product that streams b can be summed in integers, and if so prepares for it. One lane gains nothing.
- */
+/* Says whether a product that streams b can be summed in integers, and if so prepares for it. */
 static inline bool open_units(nibble_product *units, const sdla_matrix_product *product, const float b_values[16]) {
+  if (LANES == 1) return false; /* it would gain nothing */
   const sdla_element *a = &sdla_formats[product->a_format].element, *b = &sdla_formats[product->b.array.format].element;
-  if (LANES == 1 || b->bits != 4 || !(a->bits == 4 || (a->bits == 8 && a->kind == SDLA_ELEMENT_INTEGER))) return false;
+  if (b->bits != 4 || !(a->bits == 4 || (a->bits == 8 && a->kind == SDLA_ELEMENT_INTEGER))) return false;
   *units = (nibble_product){.a_unit = unit_of(a), .product_unit = unit_of(a) * unit_of(b)};
   for (int at = 0; at < 16; at += LANES)
     store_codes(units->lifted_b + at, to_integer(load(b_values + at) / unit_of(b)) + NIBBLE_LIFT, 1, LANES);
