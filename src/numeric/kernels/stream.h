@@ -53,15 +53,18 @@ static inline bool open_stream(weight_stream *stream, const sdla_matrix_product 
 
 /* Fetches as much of the next panel as the word at `at` of each row takes of this one: a line for every 16 rows. A
  * burst of prefetches would stall, and leave memory idle afterwards. Memory is fastest in order, so adjacent rows are
- * fetched as one run. */
+ * fetched as one run. The panel after that goes to the second-level cache: Zen 5 is a sixth slower without the near
+ * fetch, and Zen 4 reaches under half of its bandwidth if that has to go to memory. */
 INLINE void prefetch_next_panel(const weight_stream *stream, int64_t width, int64_t at) {
   enum { LINE_WORDS = LINE_BYTES / 4 };
   int64_t pitch = stream->pitch_bytes;
   bool adjacent = pitch - stream->row_bytes < LINE_BYTES;
   int64_t first = adjacent ? at * width : (at / 4 & (LINE_WORDS - 1)) * pitch + (at & -LINE_BYTES);
   int64_t step = adjacent ? LINE_BYTES : LINE_WORDS * pitch;
-  UNROLLED for (int64_t line = 0; line < width / LINE_WORDS; line++)
-      prefetch_far(stream->codes, width * pitch + first + line * step);
+  UNROLLED for (int64_t line = 0; line < width / LINE_WORDS; line++) {
+    prefetch(stream->codes, width * pitch + first + line * step);
+    prefetch_far(stream->codes, 2 * width * pitch + first + line * step);
+  }
 }
 
 /* Takes a vector of bytes from each row, and gives a square for each vector of rows. Rows past the last repeat it. */
