@@ -38,8 +38,9 @@ struct sdla_arena {
   char *free_start;
   size_t free_bytes, next_chunk_bytes;
   deferred *deferred;
-  jmp_buf *escape;             /* of the root only */
-  int64_t allocations_allowed; /* of the root only; negative for no limit */
+  jmp_buf *escape;                           /* of the root only */
+  struct sdla_reserved_path *reserved_paths; /* of the root only */
+  int64_t allocations_allowed;               /* of the root only; negative for no limit */
 };
 
 sdla_arena *sdla_arena_create(void) {
@@ -73,6 +74,10 @@ void sdla_arena_destroy(sdla_arena *arena) {
   if (arena->link_to_this) *arena->link_to_this = arena->next_sibling;
   if (arena->next_sibling) arena->next_sibling->link_to_this = arena->link_to_this;
   free(arena);
+}
+
+struct sdla_reserved_path **sdla_arena_reserved_paths(sdla_arena *arena) {
+  return &arena->root->reserved_paths;
 }
 
 sdla_status sdla_arena_guard(sdla_arena *arena, sdla_status (*work)(void *, sdla_error *), void *context,

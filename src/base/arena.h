@@ -20,6 +20,9 @@ sdla_arena *sdla_arena_child(sdla_arena *parent) __attribute__((returns_nonnull)
 /* Destroys the children, runs what was deferred, latest first, and frees the memory. Accepts NULL. */
 void sdla_arena_destroy(sdla_arena *arena);
 
+/* For base/file.c: the head of the family's list. */
+struct sdla_reserved_path **sdla_arena_reserved_paths(sdla_arena *arena);
+
 /* Runs work, and returns SDLA_NO_MEMORY if any arena of this family runs out. Without a guard, that aborts. */
 sdla_status sdla_arena_guard(sdla_arena *arena, sdla_status (*work)(void *context, sdla_error *error), void *context,
                              sdla_error *error);

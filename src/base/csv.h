@@ -10,9 +10,10 @@ typedef enum { SDLA_CSV_TEXT, SDLA_CSV_LABEL, SDLA_CSV_WHOLE, SDLA_CSV_REAL } sd
 typedef struct {
   const char *name; /* as base/name.h compares them; bars separate other names for it */
   sdla_csv_kind kind;
-  bool required;       /* in the header, and in every row */
-  const char *aliases; /* looser names, which count only where the table has no column under `name`; or NULL */
-  const char *unit;    /* what a row of units may say of it, between bars; counts need none */
+  bool required;          /* in the header, and in every row */
+  const char *aliases;    /* looser names, which count only where the table has no column under `name`; or NULL */
+  const char *unit;       /* what a row of units may say of it, between bars; counts need none */
+  const char *lookalikes; /* names that may mean it, but too unsurely to be read as it; or NULL */
 } sdla_csv_column;
 
 typedef struct sdla_csv sdla_csv;
@@ -40,6 +41,8 @@ const char *sdla_csv_cell(const sdla_csv *csv, int column);
 int sdla_csv_width(const sdla_csv *csv);
 const char *sdla_csv_heading(const sdla_csv *csv, int place);
 int sdla_csv_column_at(const sdla_csv *csv, int place);
+/* Where the table lacks the column: an unread heading that may be meant for it, or NULL. Valid before any row. */
+const char *sdla_csv_lookalike(const sdla_csv *csv, int column);
 /* The line that the row starts on, from 1. */
 int64_t sdla_csv_line(const sdla_csv *csv);
 /* Puts the cell's file, line and column before the message of a status other than SDLA_OK. Returns the status. */

@@ -82,10 +82,14 @@ const char *sdla_csv_warning(sdla_arena *arena, const sdla_csv *csv) {
       csv->doubts > 1 ? sdla_arena_format(arena, ", with %lld more", (long long)csv->doubts - 1) : "", csv->doubt);
 }
 
+static bool data_follows(const sdla_csv *csv);
+
 bool sdla_csv_is_aside(sdla_csv *csv) {
-  if (is_comment(csv) || is_rule(csv) || (!csv->rows && gives_units(csv)) || is_total(csv) ||
-      sdla_csv_repeats_header(csv))
+  if (is_comment(csv) || is_rule(csv) || (!csv->rows && gives_units(csv)) || sdla_csv_repeats_header(csv)) return true;
+  if (is_total(csv)) {
+    if (data_follows(csv)) sdla_csv_doubt(csv, "it is labelled as a total; if it is data, give it another name");
     return true;
+  }
   if (!is_remark(csv)) return false;
   if (count_numbers(sdla_csv_records_cell(csv->records, 0), ",;\t| ") > !sdla_csv_holds_numbers(csv, csv->owners[0]))
     sdla_csv_doubt(csv, "it has one cell, as a remark does; if it is data, give each number a cell");
@@ -126,7 +130,7 @@ static bool data_follows(const sdla_csv *csv) {
   sdla_arena *scratch = sdla_arena_child(csv->arena);
   sdla_csv_records *next = sdla_csv_records_create(scratch, csv->path, csv->records->next, csv->separator);
   bool follows = sdla_csv_records_next(next, &(sdla_error){0}) == SDLA_OK && next->width > 1 &&
-                 !has_label(csv, next, SUM_WORDS "|" MEAN_WORDS);
+                 !has_label(csv, next, SUM_WORDS "|grand total|" MEAN_WORDS);
   sdla_arena_destroy(scratch);
   return follows;
 }

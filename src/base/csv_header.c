@@ -143,6 +143,8 @@ static sdla_status place_columns(sdla_csv *csv, const known_names *known, sdla_e
     if (!csv->columns[column].required) continue;
     sdla_text missing = {.arena = csv->arena};
     print_name(&missing, csv->columns[column].name, "'", true);
+    const char *lookalike = sdla_csv_lookalike(csv, column);
+    if (lookalike) sdla_text_print(&missing, ", but one named '%s'", lookalike);
     return SDLA_REFUSE(error, "%s:%lld: the header has no column %s; it needs %s", csv->path, line,
                        sdla_text_string(&missing), list_columns(csv, true));
   }

@@ -63,6 +63,40 @@ sdla_status sdla_folder_create(sdla_arena *arena, const char *path, sdla_error *
   return SDLA_OK;
 }
 
+typedef struct sdla_reserved_path {
+  struct sdla_reserved_path *next, **list;
+  const char *path, *option;
+  bool was_asked_for;
+} reserved_path;
+
+static void end_reservation(void *resource) {
+  reserved_path *ended = resource, **link = ended->list;
+  while (*link != ended) link = &(*link)->next;
+  *link = ended->next;
+}
+
+void sdla_path_reserve(sdla_arena *arena, const char *path, const char *option) {
+  if (!sdla_path_holds_data(path)) return;
+  reserved_path *added = SDLA_NEW(arena, reserved_path, 1), **list = sdla_arena_reserved_paths(arena);
+  *added = (reserved_path){*list, list, path, option};
+  *list = added;
+  sdla_arena_defer(arena, end_reservation, added);
+}
+
+sdla_status sdla_check_reserved_paths(sdla_arena *arena, sdla_error *error) {
+  for (const reserved_path *each = *sdla_arena_reserved_paths(arena); each; each = each->next)
+    if (each->was_asked_for)
+      return SDLA_REFUSE(error, "%s is an input, and --%s would replace it; give each its own file", each->path,
+                         each->option);
+  return SDLA_OK;
+}
+
+static sdla_status check_not_reserved(sdla_arena *arena, const char *path, sdla_error *error) {
+  for (reserved_path *each = *sdla_arena_reserved_paths(arena); each; each = each->next)
+    each->was_asked_for |= is_same_file(each->path, path);
+  return sdla_check_reserved_paths(arena, error);
+}
+
 static void close_stream(void *stream) { fclose(stream); }
 
 static void free_buffer(void *buffer) { free(*(char **)buffer); }
@@ -93,6 +127,7 @@ static sdla_status read_stream(sdla_arena *arena, FILE *stream, const char *path
 
 sdla_status sdla_file_read(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out,
                            sdla_error *error) {
+  SDLA_TRY(check_not_reserved(arena, path, error));
   sdla_arena *while_open = sdla_arena_child(arena);
   FILE *stream = fopen(path, "rbe");
   if (!stream && errno == ENOMEM) sdla_arena_exhausted(arena);
@@ -109,6 +144,7 @@ static void unmap(void *resource) {
 }
 
 sdla_status sdla_file_map(sdla_arena *arena, const char *path, sdla_bytes *out, sdla_error *error) {
+  SDLA_TRY(check_not_reserved(arena, path, error));
   sdla_bytes *mapping = SDLA_NEW(arena, sdla_bytes, 1);
   int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0) return fail_with_errno(error, path, "open");

@@ -19,6 +19,12 @@ const char *sdla_path_stem(sdla_arena *arena, const char *path);
 /* Creates a folder and its missing parents. */
 sdla_status sdla_folder_create(sdla_arena *arena, const char *path, sdla_error *error);
 
+/* Says that an option will replace the file. Until the arena goes, its family is refused when it reads that file, by
+ * whatever name. Borrows the texts. */
+void sdla_path_reserve(sdla_arena *arena, const char *path, const char *option);
+/* Repeats that refusal, after a reader that keeps its errors to itself. */
+sdla_status sdla_check_reserved_paths(sdla_arena *arena, sdla_error *error);
+
 /* Reads a whole file or pipe, and puts a zero byte after it. One longer than limit_bytes is refused. */
 sdla_status sdla_file_read(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out, sdla_error *error);
 /* As sdla_file_read, giving UTF-8 without a byte-order mark from UTF-8 or UTF-16. Zero bytes are refused. */

@@ -34,7 +34,10 @@ static sdla_status convert(sdla_arena *arena, const char *path, const char *enco
 
 static sdla_status decode(sdla_arena *arena, const char *path, sdla_bytes *text, sdla_error *error) {
   const uint8_t *start = (const uint8_t *)text->bytes;
-  if (text->length >= 2) {
+  bool wide_little_endian = text->length >= 4 && memcmp(start, "\xff\xfe\0\0", 4) == 0;
+  if (wide_little_endian || (text->length >= 4 && memcmp(start, "\0\0\xfe\xff", 4) == 0)) {
+    SDLA_TRY(convert(arena, path, wide_little_endian ? "UTF-32LE" : "UTF-32BE", false, text, error));
+  } else if (text->length >= 2) {
     /* Without a mark, UTF-16 still shows by the zero half of its first, ASCII, character. */
     bool big_endian = (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]);
     bool little_endian = (start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]);

@@ -19,6 +19,7 @@ static sdla_csv_column column_of(sdla_arena *arena, const sdla_option_value *val
   if (value->option->kind == SDLA_OPTION_COUNT) column.kind = SDLA_CSV_WHOLE;
   if (value->option->kind == SDLA_OPTION_QUANTITY) column.kind = SDLA_CSV_REAL;
   static const char *const units[SDLA_UNIT_COUNT] = {[SDLA_BYTES] = "B|bytes", [SDLA_SECONDS] = "s"};
+  if (strcmp(column.name, "dtype") == 0) column.lookalikes = "data type|precision|format|weights|activations";
   /* An option without a unit may have it in its name, as latency_us. */
   if (column.kind == SDLA_CSV_REAL)
     column.unit = value->option->unit ? units[value->option->unit] : strrchr(column.name, '_');
@@ -74,6 +75,12 @@ sdla_status sdla_cases_parse(sdla_invocation *invocation, sdla_csv_file file, co
   SDLA_TRY(check_row_count(arena, file, wanted.items, wanted.count, error));
   sdla_csv *csv;
   SDLA_TRY(sdla_csv_start(arena, file, wanted.items, wanted.count, &csv, error));
+  for (int column = 0; column < wanted.count; column++) {
+    const char *heading = sdla_csv_lookalike(csv, column);
+    if (heading)
+      sdla_warn(invocation, "%s: the column '%s' is ignored; if it gives --%s, name it %s", path, heading,
+                columns[column].name, wanted.items[column].name);
+  }
   for (bool found;;) {
     SDLA_TRY(sdla_csv_next(csv, &found, error));
     if (!found) break;

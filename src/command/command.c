@@ -1,6 +1,7 @@
 /* Executing a command: its result's common keys, its warnings, its streamed text and its summary. */
 #include "command/explain.h"
 #include "command/help.h"
+#include "command/paths.h"
 #include "command/words.h"
 #include "report/escape.h"
 #include "report/summary.h"
@@ -75,6 +76,7 @@ sdla_status sdla_invocation_execute(sdla_invocation *invocation, const char *con
   sdla_tree_text(invocation->inputs, "command", invocation->command->name);
   SDLA_EACH (value, invocation->values)
     if (!value->option->host_only) sdla_option_record(value, invocation->inputs);
+  SDLA_TRY(sdla_reserve_outputs(invocation, error));
   SDLA_TRY(sdla_run_explained(invocation, error));
   return pass_on(invocation, invocation->unfinished.length, error);
 }

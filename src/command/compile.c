@@ -80,7 +80,11 @@ static sdla_status compile(sdla_invocation *invocation, sdla_error *error) {
   sdla_output *output;
   sdla_program_file file;
   SDLA_TRY(check_usage(invocation, sdla_path_is_program(source), error));
-  SDLA_TRY(sdla_output_open(invocation->arena, sdla_given(invocation, "output")->text, &output, error));
+  const char *path = sdla_given(invocation, "output")->text, *extension = strrchr(path, '.');
+  /* A program may be rewritten in place, in its own language. */
+  if (!extension || strcasecmp(extension, label ? ".npl" : ".disa") != 0)
+    sdla_path_reserve(invocation->arena, path, "output");
+  SDLA_TRY(sdla_output_open(invocation->arena, path, &output, error));
   sdla_warn_unused(invocation, "exact network", "on what is compiled");
   if (sdla_path_is_program(source))
     sdla_warn_unused(invocation, "chips tp pp dp ep micro-batches kv-compression kv-recent", "on a program");

@@ -1,6 +1,5 @@
 #include "command/explain.h"
 
-#include "command/paths.h"
 #include "command/profiler.h"
 #include "command/results.h"
 #include "machine/fields.h"
@@ -79,7 +78,6 @@ static sdla_status open_trace(sdla_invocation *invocation, sdla_trace **out, sdl
     if (!path && value->given && strncmp(value->option->name, "trace-", strlen("trace-")) == 0)
       return SDLA_REFUSE(error, "--%s chooses part of a trace; add --trace FILE.json", value->option->name);
   if (!path) return SDLA_OK;
-  SDLA_TRY(sdla_check_is_apart(invocation, sdla_given(invocation, "trace"), error));
   /* People call a file of requests a trace too. */
   static const char *const tables[] = {".csv", ".tsv", ".jsonl"};
   for (int i = 0; i < SDLA_COUNT(tables); i++)
@@ -184,7 +182,6 @@ sdla_status sdla_run_explained(sdla_invocation *invocation, sdla_error *error) {
   sdla_trace *trace = NULL;
   sdla_tree page = {0};
   if (report_path(invocation)) {
-    SDLA_TRY(sdla_check_is_apart(invocation, sdla_given(invocation, "report"), error));
     SDLA_TRY_IN(sdla_output_open(invocation->arena, report_path(invocation), &report, error), error, "--report");
     page = sdla_tree_create(invocation->arena);
   }

@@ -42,7 +42,7 @@ sdla_status sdla_general_finish(sdla_invocation *invocation, sdla_general *gener
   sdla_tree dimensions = sdla_tree_object(invocation->inputs, "dimensions");
   SDLA_EACH (each, general->dimensions)
     sdla_tree_integer(dimensions, sdla_escaped(invocation->arena, each->name, SDLA_KEEP_LINES), each->value);
-  if (general->warning) sdla_warn(invocation, "%s", general->warning);
+  SDLA_EACH (warning, general->warnings) sdla_warn(invocation, "%s", *warning);
   SDLA_EACH (warning, out->warnings) sdla_warn(invocation, "%s", *warning);
   return SDLA_OK;
 }

@@ -10,10 +10,14 @@ static const sdla_option latency_options[] = {
 };
 
 static sdla_status find_kind(sdla_arena *arena, sdla_csv_file file, const sdla_operator_kind **out, sdla_error *error) {
-  sdla_csv_column *column = SDLA_NEW(arena, sdla_csv_column, 1);
+  /* The operators' columns show where the header is, if it lacks the latency. */
+  SDLA_LIST(sdla_csv_column) columns = {0};
+  *SDLA_PUSH(arena, columns) = (sdla_csv_column){"latency_us", SDLA_CSV_REAL, true, .lookalikes = "time|duration"};
+  for (const sdla_operator_kind *const *kind = sdla_operator_kinds; *kind; kind++)
+    *SDLA_PUSH(arena, columns) = (sdla_csv_column){(*kind)->columns[0].name, SDLA_CSV_WHOLE};
   sdla_csv *csv;
-  *column = (sdla_csv_column){"latency_us", SDLA_CSV_REAL, true};
-  SDLA_TRY(sdla_csv_start(arena, file, column, 1, &csv, error));
+  SDLA_TRY(sdla_csv_start(arena, file, columns.items, columns.count, &csv, error));
+  sdla_csv_column *column = columns.items;
   sdla_text known = {.arena = arena};
   for (const sdla_operator_kind *const *kind = sdla_operator_kinds; *kind; kind++) {
     *column = (sdla_csv_column){(*kind)->columns[0].name, SDLA_CSV_WHOLE, true};

@@ -26,3 +26,13 @@ sdla_status sdla_check_is_apart(const sdla_invocation *invocation, const sdla_op
   }
   return SDLA_OK;
 }
+
+sdla_status sdla_reserve_outputs(const sdla_invocation *invocation, sdla_error *error) {
+  SDLA_EACH (value, invocation->values) {
+    const sdla_option *option = value->option;
+    if (!value->text || !option->writes || strncmp(option->value_name, "FILE", strlen("FILE")) != 0) continue;
+    SDLA_TRY(sdla_check_is_apart(invocation, value, error));
+    sdla_path_reserve(invocation->arena, value->text, option->name);
+  }
+  return SDLA_OK;
+}

@@ -1,6 +1,5 @@
 /* `serving`: replays a load of requests on a deployment. */
 #include "base/csv_write.h"
-#include "command/paths.h"
 #include "command/routing_options.h"
 #include "command/serving_results.h"
 #include "command/split_options.h"
@@ -145,7 +144,6 @@ static sdla_status serve(sdla_invocation *invocation, sdla_error *error) {
   given.service.pools[SDLA_MAIN_POOL].deployment.timing.progress = &progress;
   SDLA_TRY(read_pools(invocation, &given.service, error));
   SDLA_TRY(sdla_given_load(invocation, &load, error));
-  SDLA_TRY(sdla_check_is_apart(invocation, sdla_given(invocation, "csv"), error));
   if (path) SDLA_TRY_IN(sdla_output_open(invocation->arena, path, &table, error), error, "--csv");
   SDLA_TRY(sdla_serve(invocation->arena, &given.service, &load, &served, error));
   sdla_put_served(invocation->result, &given.service, &served, &given.prices);

@@ -45,6 +45,11 @@ static sdla_status read_trace(sdla_invocation *invocation, const char *path, sdl
   sdla_request_trace *trace = SDLA_NEW(invocation->arena, sdla_request_trace, 1);
   SDLA_TRY(sdla_request_trace_read(invocation->arena, path, trace, error));
   bool paced = load->concurrency || load->rate_per_s > 0;
+  if (trace->unread_times && !paced)
+    return SDLA_REFUSE(error,
+                       "%s has no times of arrival; if the column '%s' has them, in seconds or as dates, name it "
+                       "arrived_at, or else add --rate R or --concurrency C",
+                       path, trace->unread_times);
   if (!trace->timed && !paced)
     return SDLA_REFUSE(
         error, "%s has lengths but no times of arrival (arrived_at or timestamp); add --rate R or --concurrency C",
@@ -56,7 +61,7 @@ static sdla_status read_trace(sdla_invocation *invocation, const char *path, sdl
   if (trace->lacks_seconds && !paced)
     sdla_warn(invocation,
               "the times in %s have no seconds, so requests arrive in bunches; a spreadsheet keeps them in the format "
-              "yyyy-mm-dd hh:mm:ss.000",
+              "yyyy-mm-dd hh:mm:ss.000, or as numbers with all their digits",
               path);
   if (trace->warning) sdla_warn(invocation, "%s", trace->warning);
   if (trace->reordered) sdla_warn(invocation, "the requests in %s were not in order of time, and were sorted", path);

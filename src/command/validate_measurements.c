@@ -163,6 +163,8 @@ sdla_status sdla_validate_measurements(sdla_invocation *invocation, sdla_error *
   const sdla_chip *chip;
   sdla_output *output = NULL;
   SDLA_TRY(sdla_given_chip(invocation, &chip, error));
+  /* The fitted chip may take the place of the one just read. */
+  if (path) sdla_path_reserve(arena, path, "output");
   SDLA_TRY(read_tables(&self, error));
   if (path) SDLA_TRY(sdla_output_open(arena, path, &output, error));
   if (self.fits) SDLA_TRY(fit_chip(&self, &chip, error));

@@ -11,9 +11,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { INPUT, OUTPUT, ARRIVAL, BLOCKS, KEYS };
+/* A table has no blocks, but may give the date apart from the time. */
+enum { DATE = ARRIVAL + 1 };
 
 /* A line of a few bytes can claim millions of them. Real traces name every block. */
 enum { MAX_UNNAMED_BLOCKS = 1 << 24 };
@@ -22,7 +25,9 @@ static const sdla_csv_column columns[] = {
     [INPUT] = {"input_tokens|ContextTokens|num_prefill_tokens|Request tokens", SDLA_CSV_WHOLE, true},
     [OUTPUT] = {"output_tokens|GeneratedTokens|num_decode_tokens|Response tokens", SDLA_CSV_WHOLE, true},
     [ARRIVAL] = {"arrived_at|timestamp", SDLA_CSV_REAL, .aliases = "arrived_at (s)|timestamp (s)|timestamp (UTC)",
-                 .unit = "s|sec|seconds|UTC"},
+                 .unit = "s|sec|seconds|UTC",
+                 .lookalikes = "datetime|arrival|arrival time|start|start time|created at"},
+    [DATE] = {"date"},
 };
 
 typedef struct {
@@ -33,6 +38,7 @@ typedef struct {
 static const json_dialect json_dialects[] = {
     {{"input_length", "output_length", "timestamp", "hash_ids"}, 1000},
     {{"input_toks", "output_toks", "arrival_time_ns", "hash_ids"}, 1000000000},
+    {{"input_tokens", "output_tokens", "arrived_at", "hash_ids"}, 1},
 };
 
 static sdla_status parse_length(const char *text, int64_t *out, sdla_error *error) {
@@ -40,9 +46,21 @@ static sdla_status parse_length(const char *text, int64_t *out, sdla_error *erro
   return *out < 0 ? SDLA_REFUSE(error, "%" PRId64 " is not a number of tokens", *out) : SDLA_OK;
 }
 
+/* A time of day takes its date from a column beside it, if that holds one. */
+static void join_date(const char *date, char *joined, size_t room, sdla_timestamp *moment, sdla_arrival *arrival) {
+  sdla_timestamp dated;
+  if (!date || moment->form != SDLA_TIME_OF_DAY) return;
+  if ((size_t)snprintf(joined, room, "%s %s", date, arrival->time_text) >= room) return;
+  if (sdla_timestamp_parse(joined, 1, &dated, &(sdla_error){0}) != SDLA_OK) return;
+  *moment = dated;
+  arrival->time_text = joined;
+}
+
 static sdla_status read_table(sdla_arrivals *arrivals, sdla_arena *scratch, sdla_csv_file file, sdla_error *error) {
   sdla_csv *csv;
   SDLA_TRY(sdla_csv_start(scratch, file, columns, SDLA_COUNT(columns), &csv, error));
+  const char *lookalike = sdla_csv_lookalike(csv, ARRIVAL);
+  if (lookalike) arrivals->trace->unread_times = sdla_arena_format(arrivals->arena, "%s", lookalike);
   for (;;) {
     bool found;
     SDLA_TRY(sdla_csv_next(csv, &found, error));
@@ -53,6 +71,8 @@ static sdla_status read_table(sdla_arrivals *arrivals, sdla_arena *scratch, sdla
     for (int i = INPUT; i <= OUTPUT; i++)
       SDLA_TRY(sdla_csv_blame(csv, i, parse_length(sdla_csv_cell(csv, i), &arrival.lengths[i], error), error));
     if (time) SDLA_TRY(sdla_csv_blame(csv, ARRIVAL, sdla_timestamp_parse(time, 1, &moment, error), error));
+    char joined[128];
+    if (time) join_date(sdla_csv_cell(csv, DATE), joined, sizeof joined, &moment, &arrival);
     SDLA_TRY(sdla_csv_blame(csv, ARRIVAL, sdla_arrivals_add(arrivals, &arrival, error), error));
   }
   arrivals->trace->warning = sdla_csv_warning(arrivals->arena, csv);
@@ -112,7 +132,8 @@ static sdla_status read_object(sdla_arrivals *arrivals, json_t *object, int64_t 
   while (!find_member(object, dialect->keys[INPUT]))
     if (++dialect == json_dialects + SDLA_COUNT(json_dialects))
       return SDLA_REFUSE(error,
-                         "expected an object with input_length and output_length, or input_toks and output_toks");
+                         "expected an object with input_length and output_length, input_toks and output_toks, or "
+                         "input_tokens and output_tokens");
   const json_t *time = find_member(object, dialect->keys[ARRIVAL]), *ids = find_member(object, dialect->keys[BLOCKS]);
   sdla_timestamp moment;
   sdla_arrival arrival = {line, .moment = time ? &moment : NULL, .time_text = json_string_value(time)};

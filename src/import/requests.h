@@ -16,10 +16,11 @@ typedef struct {
 typedef struct {
   sdla_traced_request *requests; /* in order of arrival */
   int32_t count;
-  bool timed;          /* or else it has only lengths */
-  bool reordered;      /* the file had them in another order */
-  bool lacks_seconds;  /* its times are to the minute or the day */
-  const char *warning; /* of what may have been misread, or NULL */
+  bool timed;               /* or else it has only lengths */
+  bool reordered;           /* the file had them in another order */
+  bool lacks_seconds;       /* its times are to the minute or the day, or numbers rounded to a few digits */
+  const char *unread_times; /* a heading that may be meant for the times which it lacks, or NULL */
+  const char *warning;      /* of what may have been misread, or NULL */
   /* A key for each block of a prompt, the last perhaps partial. It stands for that block and all before it. */
   SDLA_LIST(uint64_t) blocks;
 } sdla_request_trace;

@@ -75,7 +75,10 @@ sdla_status sdla_source_open(sdla_arena *arena, const char *name, const sdla_pro
   } else {
     return refuse_unknown(arena, name, error);
   }
-  return sdla_json_load(arena, out->config_name, MAX_CONFIG_BYTES, &out->config, error);
+  sdla_status status = sdla_json_load(arena, out->config_name, MAX_CONFIG_BYTES, &out->config, error);
+  if (status == SDLA_BAD_INPUT && ends_with(out->config_name, ".txt"))
+    sdla_error_prefix(error, "read as a model's config, since a layer table's name ends in .csv or .tsv");
+  return status;
 }
 
 sdla_status sdla_source_file(const sdla_source *source, const char *file, bool required, const char **out_path,

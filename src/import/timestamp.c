@@ -227,6 +227,9 @@ sdla_status sdla_timestamp_parse(const char *text, int64_t ticks_per_s, sdla_tim
   }
   if (fabs(number) < 9e18) {
     *out = sdla_timestamp_of_ticks((int64_t)number, number - trunc(number), ticks_per_s);
+    /* A spreadsheet saves Unix time as it shows it: 1.70016E+12. */
+    const char *exponent = strpbrk(text, "eE");
+    out->lacks_seconds = number >= 1e9 && exponent && exponent - text <= (int)strlen("1.23456789");
     return SDLA_OK;
   }
   if (is_minutes_and_seconds(text))

@@ -21,6 +21,7 @@ typedef struct source {
 typedef struct {
   sdla_chip_draft draft;
   bool *given; /* by this file, for each field: a key can be repeated in its nested and dotted spellings */
+  const sdla_yaml *decimal_comma, *unsure_point; /* numbers spelled so, or NULL */
 } reading;
 
 static void name_known_chips(sdla_arena *arena, const char *name, sdla_error *error) {
@@ -60,7 +61,7 @@ static sdla_status read_basis(const sdla_yaml *node, sdla_basis *out, sdla_error
                      node->text);
 }
 
-static sdla_status read_field(const reading *in, sdla_field *field, const sdla_yaml *node, sdla_error *error) {
+static sdla_status read_field(reading *in, sdla_field *field, const sdla_yaml *node, sdla_error *error) {
   static const char *const keys[] = {"value", "basis", "note", NULL};
   const sdla_yaml *value = node, *stated = sdla_yaml_find(node, "basis"), *note = sdla_yaml_find(node, "note");
   if (node->kind == SDLA_YAML_MAPPING) {
@@ -75,6 +76,9 @@ static sdla_status read_field(const reading *in, sdla_field *field, const sdla_y
   *given = true;
   sdla_basis basis = SDLA_USER;
   if (stated) SDLA_TRY(read_basis(stated, &basis, error));
+  sdla_numeral numeral = sdla_yaml_numeral(value);
+  if (numeral.decimal_mark == ',') in->decimal_comma = value;
+  if (numeral.unsure_mark == '.') in->unsure_point = value;
   const char *text;
   SDLA_TRY_IN(sdla_yaml_plain_number(in->draft.arena, value, &text, error), error, "%s: %s", value->place, field->key);
   SDLA_TRY_IN(sdla_field_set(field, text, basis, note ? note->text : "", value->place, error), error, "%s",
@@ -83,7 +87,7 @@ static sdla_status read_field(const reading *in, sdla_field *field, const sdla_y
 }
 
 /* Reads a field, or a group of them under a common start of their keys. */
-static sdla_status read_entry(const reading *in, const char *group, sdla_yaml_entry entry, sdla_error *error) {
+static sdla_status read_entry(reading *in, const char *group, sdla_yaml_entry entry, sdla_error *error) {
   const char *key = sdla_arena_format(in->draft.arena, "%s%s%s", group, *group ? "." : "", entry.key->text);
   const sdla_yaml *node = entry.value;
   bool is_group = node->kind == SDLA_YAML_MAPPING && node->entries.count && strlen(key) < MAX_KEY_LENGTH &&
@@ -100,12 +104,13 @@ static sdla_status read_entry(const reading *in, const char *group, sdla_yaml_en
 static sdla_status read_source(sdla_chip_draft draft, const source *file, sdla_error *error);
 
 static sdla_status read_base(sdla_chip_draft draft, const source *file, const sdla_yaml *node, sdla_error *error) {
-  if (strchr(node->text, '/') || !*node->text)
+  const char *name = node->text + (strncmp(node->text, "./", 2) == 0 ? 2 : 0);
+  if (strchr(name, '/') || !*name)
     return SDLA_REFUSE(error, "%s: a base is a built-in chip or the name of a file in the same folder, not '%s'",
                        node->place, node->text);
   const char *slash = strrchr(file->path, '/');
   const char *path =
-      sdla_arena_format(draft.arena, "%.*s%s", slash ? (int)(slash + 1 - file->path) : 0, file->path, node->text);
+      sdla_arena_format(draft.arena, "%.*s%s", slash ? (int)(slash + 1 - file->path) : 0, file->path, name);
   if (file->on_disk && sdla_path_exists(path) && !sdla_path_holds_data(path) &&
       !sdla_chip_built_in(draft.arena, node->text))
     return SDLA_REFUSE(error, "%s: base: %s is empty, or not a regular file", node->place, path);
@@ -134,7 +139,7 @@ static sdla_status read_class(const sdla_yaml *node, const char **out, sdla_erro
   return SDLA_REFUSE(error, "%s: the class '%s' is not one of LSGA, LSLA, SDGA, SDLA", node->place, node->text);
 }
 
-static sdla_status read_top_entry(const reading *in, sdla_yaml_entry entry, sdla_error *error) {
+static sdla_status read_top_entry(reading *in, sdla_yaml_entry entry, sdla_error *error) {
   static const char *const special[] = {"format_version", "base",   "name",         "description",
                                         "known_error",    "routes", "architecture", "sdla_class"};
   sdla_chip *chip = in->draft.chip;
@@ -168,6 +173,9 @@ static sdla_status read_source(sdla_chip_draft draft, const source *file, sdla_e
   draft.chip->known_errors = (sdla_known_errors){0};
   reading in = {draft, SDLA_NEW(draft.arena, bool, draft.fields->list.count)};
   SDLA_EACH (entry, root->entries) SDLA_TRY(read_top_entry(&in, *entry, error));
+  if (!in.decimal_comma || !in.unsure_point) return SDLA_OK;
+  SDLA_TRY_IN(sdla_numeral_refuse_unsure(in.unsure_point->text, sdla_yaml_numeral(in.unsure_point), error), error,
+              "%s: beside the decimal comma of '%.40s'", in.unsure_point->place, in.decimal_comma->text);
   return SDLA_OK;
 }
 

@@ -1,6 +1,5 @@
 #include "machine/yaml.h"
 
-#include "base/numeral.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -53,6 +52,10 @@ static sdla_status advance(reader *in, sdla_error *error) {
   if (parser->error == YAML_READER_ERROR)
     return SDLA_REFUSE(error, "%s: not valid YAML: %s; save the file as UTF-8",
                        place_of(in, mark_of_byte(in->text, parser->problem_offset)), parser->problem);
+  /* The parser notices this only at the next key. */
+  if (strcmp(parser->problem, "could not find expected ':'") == 0)
+    return SDLA_REFUSE(error, "%s: not valid YAML: write `key: value`, with a colon and a space",
+                       place_of(in, parser->context_mark));
   return SDLA_REFUSE(error, "%s: not valid YAML: %s%s", place_of(in, parser->problem_mark), parser->problem,
                      strchr(in->text.bytes, '\t') ? " (indent with spaces, not tabs)" : "");
 }
@@ -174,10 +177,14 @@ sdla_status sdla_yaml_read_file(sdla_arena *arena, const char *path, sdla_bytes 
   return SDLA_OK;
 }
 
+sdla_numeral sdla_yaml_numeral(const sdla_yaml *node) {
+  return sdla_numeral_inspect(node->text + (*node->text == '$'));
+}
+
 sdla_status sdla_yaml_plain_number(sdla_arena *arena, const sdla_yaml *node, const char **out, sdla_error *error) {
   *out = node->text;
   size_t currency = *node->text == '$';
-  sdla_numeral numeral = sdla_numeral_inspect(node->text + currency);
+  sdla_numeral numeral = sdla_yaml_numeral(node);
   /* In YAML a lone point is decimal. */
   if (!numeral.valid || numeral.unsure_mark == '.') return SDLA_OK;
   if (numeral.unsure_mark) return sdla_numeral_refuse_unsure(node->text, numeral, error);
@@ -217,6 +224,9 @@ sdla_status sdla_yaml_check_keys(sdla_arena *arena, const sdla_yaml *mapping, co
     const char *const *key = keys;
     while (*key && strcasecmp(*key, entry->key->text) != 0) key++;
     if (*key) continue;
+    if (sdla_yaml_numeral(entry->key).valid && !*entry->value->text)
+      return SDLA_REFUSE(error, "%s: a comma between braces ends a value, here before '%s'; put the value in quotes",
+                         entry->key->place, entry->key->text);
     sdla_suggestion suggestion = {.typed = entry->key->text};
     for (key = keys; *key; key++) sdla_suggestion_consider(&suggestion, *key);
     return SDLA_REFUSE(error, "%s: unknown key '%s', where the keys are %s%s", entry->key->place, entry->key->text,

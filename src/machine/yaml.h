@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/numeral.h"
 
 typedef enum { SDLA_YAML_SCALAR, SDLA_YAML_SEQUENCE, SDLA_YAML_MAPPING } sdla_yaml_kind;
 
@@ -27,6 +28,8 @@ sdla_status sdla_yaml_parse(sdla_arena *arena, const char *name, sdla_bytes text
 /* The text of a file as a person saved it, ready to be parsed. */
 sdla_status sdla_yaml_read_file(sdla_arena *arena, const char *path, sdla_bytes *out, sdla_error *error);
 
+/* How the number that starts the node's text is spelled. */
+sdla_numeral sdla_yaml_numeral(const sdla_yaml *node);
 /* The node's text; where that starts with a number, with a decimal point and no groups. The message gives no place. */
 sdla_status sdla_yaml_plain_number(sdla_arena *arena, const sdla_yaml *node, const char **out, sdla_error *error);
 /* One without a unit. The key is for the message. */

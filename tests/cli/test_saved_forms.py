@@ -52,6 +52,7 @@ def workbook():
 TABLES = {
     "gzip": gzip.compress(SHAPES.encode()),
     "joined gzip": gzip.compress(SHAPES[:24].encode()) + gzip.compress(SHAPES[24:].encode()) + bytes(9),
+    "utf-32": SHAPES.encode("utf-32"),
     "windows-1252": "sep=;\r\nname;m;n;k\r\nmontée;1;2\xa0048;64\r\nbas;3;64;4\u2019096\r\n".encode("cp1252"),
     "stray byte": "name;m;n;k\né;1;2\xa0048;64\n".encode() + b"\xe9;3;64;4096\n",
     "shift-jis": SHAPES.replace("up", "上、").encode("shift-jis"),
@@ -85,8 +86,10 @@ def test_a_row_named_sum_is_kept_unless_it_is_one(sdla, saved):
         ("name,m,n,k\nmin,4,8,8\nmax,12,8,8\nmean,8,8,8\n", [4, 12], ":4: this row is left out: it sums up"),
         ("name,m,n,k\na,4,8,8\nup 5 8 8\nup 6 8 8\n", [4], ":3: this row is left out, with 1 more: it has one cell"),
         ("m,n,k\n1,8,8\nm,n,k,dtype\n2,8,8,fp8\n", [2], ":2: this row is left out: it is above the header"),
+        ("name,m,n,k\na,1,8,8\ntotal,2,8,8\nb,4,8,8\n", [1, 4], ":3: this row is left out: it is labelled as a total"),
+        ("name,m,n,k\na,1,8,8\nSubtotal,1,8,8\nGrand total,1,8,8\n", [1], None),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_no_row_of_data_is_lost_in_silence(sdla, saved, table, rows, warning):
     result = sdla("op", "gemm", "--shapes", saved(table))
@@ -119,6 +122,28 @@ def test_every_reader_of_tables_says_what_it_left_out(sdla, saved, serving):
 )
 def test_tables_in_doubt_are_refused_with_the_cause(sdla, saved, table, cause):
     assert cause in sdla.refused("validate", "--measurements", saved(table))
+
+
+@pytest.mark.parametrize(
+    ("heading", "meant"),
+    [("Strides", "stride"), ("pad", "padding"), ("dtpye", "dtype"), ("Data Type", "dtype"), ("note", None)],
+)
+def test_an_ignored_column_that_resembles_an_absent_one_gets_a_warning(sdla, saved, heading, meant):
+    path = saved(f"height,width,channels,filters,kernel,{heading}\n8,8,8,8,3,2\n")
+    warning = f"{path}: the column '{heading}' is ignored; if it gives --{meant}, name it {meant}"
+    assert sdla("op", "conv", "--shapes", path)["warnings"] == [warning] * bool(meant)
+
+
+def test_a_layer_table_says_which_cells_it_cannot_follow(sdla, saved):
+    path = saved("Layer,M,N,K,Groups,Batch\na,8,8,8,1,1\nb,8,8,8,1,4\nc,8,8,8,1,4\n")
+    assert sdla("estimate", path)["warnings"] == [f"{path}:3: a layer table's Batch is ignored; use --batch"]
+    assert "a layer table's name ends in .csv" in sdla.refused("estimate", saved(path.read_text(), "layers.txt"))
+
+
+@pytest.mark.parametrize("heading", ["latency_ms", "Time"])
+def test_measurements_without_the_latency_are_told_what_they_have(sdla, saved, heading):
+    message = sdla.refused("validate", "--measurements", saved(f"m,n,k,{heading}\n8,8,8,2\n"))
+    assert f":1: the header has no column 'latency_us', but one named '{heading}'" in message
 
 
 def test_measurements_take_their_own_unit(sdla, saved):
@@ -156,6 +181,21 @@ def test_layer_tables_take_other_names_but_prefer_their_own(sdla, saved, header)
 def test_the_whole_column_decides_what_dates_mean(sdla, serving, tmp_path, moments, gaps_s):
     assert not sdla(*serving(times(*moments)))["warnings"]
     assert column(tmp_path, "arrived_at") == gaps_s
+
+
+def test_a_date_may_have_a_column_of_its_own(sdla, serving, tmp_path):
+    sdla(*serving(f"Date,{HEADER}2023-11-16,18:17:03,8,1\n2023-11-17,18:17:04,8,1\n"))
+    assert column(tmp_path, "arrived_at") == [0, 86401]
+
+
+@pytest.mark.parametrize("heading", ["time", "arrived_at (ms)", "Arrival Time"])
+def test_a_column_that_may_hold_the_times_is_named(sdla, serving, heading):
+    assert f"if the column '{heading}' has them" in sdla.refused(*serving(times(0, 5).replace("timestamp", heading)))
+
+
+def test_unix_times_that_a_spreadsheet_rounded_get_a_warning(sdla, serving):
+    assert "arrive in bunches" in sdla(*serving(times("1.70016E+12", "1.70017E+12")))["warnings"][0]
+    assert sdla(*serving(times("1.700160001E+09", "1.700160002E+09")))["warnings"] == []
 
 
 def test_times_without_seconds_get_a_warning(sdla, serving):
@@ -197,6 +237,7 @@ TRACES = {
     "keys": JSON_LINES.replace("timestamp", "Timestamp").replace("hash_ids", "hashIds").replace("input_l", "INPUT_L"),
     "numbers": JSON_LINES.replace("600", '"600"').replace("7,", "7.0,").replace("1500", '"1.5e3", "score": NaN'),
     "dates": JSON_LINES.replace(": 0,", ': "2024-01-01T00:00:00Z",').replace("1500", '"1 Jan 2024 0:00:01.5"'),
+    "our names": JSON_LINES.replace("timestamp", "arrived_at").replace("1500", "1.5").replace("_length", "_tokens"),
     "windows": gzip.compress(JSON_LINES.replace("\n", "\r\n").encode("utf-16")),
 }
 
@@ -244,6 +285,9 @@ def test_chip_files_give_the_same_fields(sdla, saved, form):
     ("lines", "cause"),
     [
         ("price: 15,000", ":2:8: price: '15,000' is ambiguous"),
+        ("price: 15.000\ndram.efficiency: 0,85", ":2:8: beside the decimal comma of '0,85': '15.000' is ambiguous"),
+        ("clock:2GHz\n\nprice: 3", ":2:1: not valid YAML: write `key: value`, with a colon and a space"),
+        ("clock: {value: 2,5 GHz}", "here before '5 GHz'; put the value in quotes"),
         ("dram.bandwidth: 900 gb/s", "'900 gb/s' is not a bandwidth"),
         ("dram.capacity: 16 Gb", "'16 Gb' is not a size"),
         ("dram:\n  local:\n\tlatency: 1ns", "not tabs"),

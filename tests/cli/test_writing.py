@@ -183,3 +183,37 @@ def test_a_signal_leaves_no_part_of_a_checkpoint(sdla, fixtures, tmp_path, stop)
     folder.mkdir()
     stop_while_writing(sdla, ["quantize", model, "--weights", "nvfp4", "-o", "new"], folder, stop, files=4)
     assert not contents(folder)
+
+
+@pytest.fixture
+def inputs(fixtures, tmp_path):
+    shutil.copytree(fixtures / "models/llama", tmp_path / "model")
+    (tmp_path / "base.yaml").write_text("base: maia200\n")
+    (tmp_path / "heir.yaml").write_text("base: ./base.yaml\n")
+    (tmp_path / "measured.csv").write_text(MEASUREMENTS)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "estimate model --context 8 --trace model/config.json",
+        "run model --input-ids 1 --max-tokens 1 --logits model/model.safetensors",
+        "serving model --rate 1 --count 1 --input-len 1 --output-len 1 --csv model/config.json",
+        f"{GEMM} --chip heir.yaml --report base.yaml",
+        f"sweep --vary clusters=2 --csv base.yaml -- {GEMM} --chip heir.yaml",
+        "compile model/config.json -o model/config.json",
+        "validate --measurements measured.csv --fit --free dram.latency -o measured.csv",
+    ],
+)
+def test_no_output_replaces_a_file_that_the_command_reads(sdla, inputs, line):
+    path = inputs / next(word for word in reversed(line.split()) if "." in word and word != "heir.yaml")
+    before = path.read_bytes()
+    assert "is an input" in sdla.refused(*line.split(), cwd=inputs)
+    assert path.read_bytes() == before
+
+
+def test_a_fit_may_replace_its_own_chip(sdla, inputs):
+    line = "validate --chip base.yaml --measurements measured.csv --fit --free dram.latency -o base.yaml"
+    sdla(*line.split(), cwd=inputs)
+    assert "fitted" in (inputs / "base.yaml").read_text()

@@ -35,10 +35,7 @@ static bool has_option(const sdla_invocation *invocation, const char *name) {
   return false;
 }
 
-static bool writes_a_file(const sdla_option *option) {
-  return option->writes || strcmp(option->name, "output") == 0 || strcmp(option->name, "report") == 0 ||
-         strcmp(option->name, "trace") == 0;
-}
+static bool writes_a_file(const sdla_option *option) { return option->writes || strcmp(option->name, "output") == 0; }
 
 static sdla_status refuse_flags_of_sweep(const sdla_invocation *outer, const sdla_invocation *swept,
                                          const word_list *words, sdla_error *error) {

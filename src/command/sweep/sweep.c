@@ -41,6 +41,9 @@ static sdla_status run_sweep(sdla_invocation *invocation, sdla_error *error) {
   }
   SDLA_TRY(sdla_space_read(invocation, &swept, &sweep.space, error));
   SDLA_TRY(check_paths_differ(invocation, &swept, error));
+  /* Points run apart from this command. Making one here reads the files that they will. */
+  sdla_point_create(arena, &sweep, 0);
+  SDLA_TRY(sdla_check_reserved_paths(arena, error));
   const char *table_path = sdla_given(invocation, "csv")->text;
   sdla_output *table = NULL;
   if (table_path) SDLA_TRY_IN(sdla_output_open(arena, table_path, &table, error), error, "--csv");
@@ -147,7 +150,7 @@ static const sdla_option options[] = {
      .help = "the objectives (default: time, energy and area); max:KEY for one to raise"},
     {"db", SDLA_OPTION_TEXT, "FILE", "keep results in SQLite as they finish, and reuse those that it has",
      .host_only = true},
-    {"csv", SDLA_OPTION_TEXT, "FILE.csv", "write a row for each point", .host_only = true},
+    {"csv", SDLA_OPTION_TEXT, "FILE.csv", "write a row for each point", .host_only = true, .writes = true},
     {"threads", SDLA_OPTION_COUNT, "N", "points at a time (default: one for each core)", .host_only = true,
      .minimum = 1, .maximum = 1024},
     {"swept", SDLA_OPTION_TEXTS, "COMMAND", "the command to repeat and its arguments, after --", .required = true,

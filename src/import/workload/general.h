@@ -58,8 +58,8 @@ typedef struct {
   SDLA_LIST(sdla_general_array *) arrays;
   json_t *nodes; /* in order, each {op, name, label, inputs, outputs, attributes}; an omitted input is "" */
   SDLA_LIST(const char *) outputs;
-  const char *warning;       /* of its reader, or NULL */
-  const char *host_operator; /* if not NULL, there is no graph: the caller has run this operator itself */
+  SDLA_LIST(const char *) warnings; /* of its reader */
+  const char *host_operator;        /* if not NULL, there is no graph: the caller has run this operator itself */
 } sdla_general;
 
 /* Whether MODEL names a general workload, and not a language model. */

@@ -19,6 +19,11 @@ enum {
   FILTERS,
   STRIDE,
   SPARSITY,
+  PADDING, /* this and the rest are only warned of */
+  GROUPS,
+  DILATION,
+  BATCH,
+  DTYPE,
   COLUMNS
 };
 enum { MOST_LAYERS = 10000 };
@@ -37,7 +42,20 @@ static const sdla_csv_column columns[COLUMNS] = {
     {"Num Filter", SDLA_CSV_WHOLE, .aliases = "Num Filters|Filters|Number of Filters|Output Channels|Out Channels"},
     {"Strides", SDLA_CSV_WHOLE, .aliases = "Stride"},
     {"Sparsity"},
+    {"Padding", .aliases = "Pad"},
+    {"Groups"},
+    {"Dilation"},
+    {"Batch", .aliases = "Batch Size"},
+    {"dtype", .aliases = "Data Type|Precision"},
 };
+
+static const struct {
+  const char *harmless, *remedy;
+} unread[COLUMNS] = {[PADDING] = {"0", "add it to the IFMAP's sizes, or use `op conv --shapes`"},
+                     [GROUPS] = {"1", "use `op conv --shapes`"},
+                     [DILATION] = {"1", "use `op conv --shapes`"},
+                     [BATCH] = {"1", "use --batch"},
+                     [DTYPE] = {"", "use --dtype"}};
 
 static const char *add_array(sdla_general *general, const char *label, sdla_array_use use, int rank,
                              const int64_t *shape) {
@@ -134,17 +152,31 @@ static sdla_status add_row(sdla_general *general, const sdla_csv *csv, sdla_erro
   return SDLA_OK;
 }
 
+static void warn_of_unread_cells(sdla_general *general, const sdla_csv *csv, bool warned[COLUMNS]) {
+  for (int column = PADDING; column < COLUMNS; column++) {
+    const char *cell = sdla_csv_cell(csv, column);
+    if (!cell || warned[column] || strcmp(cell, unread[column].harmless) == 0) continue;
+    warned[column] = true;
+    *SDLA_PUSH(general->arena, general->warnings) =
+        sdla_arena_format(general->arena, "%s:%lld: a layer table's %s is ignored; %s", general->name,
+                          (long long)sdla_csv_line(csv), columns[column].name, unread[column].remedy);
+  }
+}
+
 sdla_status sdla_general_read_layers(sdla_general *general, sdla_error *error) {
   sdla_csv *csv;
   SDLA_TRY(sdla_csv_open(general->arena, general->name, columns, COLUMNS, &csv, error));
+  bool warned[COLUMNS] = {0};
   for (bool found; general->outputs.count <= MOST_LAYERS;) {
     SDLA_TRY(sdla_csv_next(csv, &found, error));
-    if (!found) general->warning = sdla_csv_warning(general->arena, csv);
+    const char *left_out = found ? NULL : sdla_csv_warning(general->arena, csv);
+    if (left_out) *SDLA_PUSH(general->arena, general->warnings) = left_out;
     if (!found && general->outputs.count) return SDLA_OK;
     if (!found)
       return SDLA_REFUSE(error, "%s has no layers: a row needs M, N and K, or the sizes of a convolution",
                          general->name);
     SDLA_TRY(add_row(general, csv, error));
+    warn_of_unread_cells(general, csv, warned);
   }
   return SDLA_REFUSE(error, "%s has more than %d layers; split the table", general->name, MOST_LAYERS);
 }
