@@ -33,7 +33,7 @@ static bool gives_units(const sdla_csv *csv) {
   bool any = false;
   SDLA_EACH (column, csv->present) {
     const char *cell = sdla_csv_cell(csv, *column), *unit = csv->columns[*column].unit;
-    if (is_dashes(cell)) continue;
+    if (is_dashes(cell) || csv->columns[*column].kind == SDLA_CSV_TEXT) continue;
     if (!unit && csv->columns[*column].kind == SDLA_CSV_WHOLE) unit = "count|elements|tokens|pixels|px";
     if (!unit || !cell_is_among(cell, unit)) return false;
     any = true;

@@ -27,7 +27,7 @@ sdla_status sdla_check_reserved_paths(sdla_arena *arena, sdla_error *error);
 
 /* Reads a whole file or pipe, and puts a zero byte after it. One longer than limit_bytes is refused. */
 sdla_status sdla_file_read(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out, sdla_error *error);
-/* As sdla_file_read, giving UTF-8 without a byte-order mark from UTF-8 or UTF-16. Zero bytes are refused. */
+/* As sdla_file_read, giving UTF-8 without a byte-order mark from UTF-8, -16 or -32. Zero bytes are refused. */
 sdla_status sdla_file_read_text(sdla_arena *arena, const char *path, size_t limit_bytes, sdla_bytes *out,
                                 sdla_error *error);
 /* As sdla_file_read_text, for a table or settings that a person saved. It also takes gzip, Windows-1252 and a Markdown

@@ -140,6 +140,13 @@ def test_a_layer_table_says_which_cells_it_cannot_follow(sdla, saved):
     assert "a layer table's name ends in .csv" in sdla.refused("estimate", saved(path.read_text(), "layers.txt"))
 
 
+@pytest.mark.parametrize(
+    "table", ["Layer,M,N,K,Data Type,Precision\na,8,8,8,,\n", "M,N,K,Padding\ncount,count,count,px\n8,8,8,0\n"]
+)
+def test_columns_that_are_only_warned_of_spoil_no_layer_table(sdla, saved, table):
+    assert sdla("estimate", saved(table))["flop"] == 2 * 8**3
+
+
 @pytest.mark.parametrize("heading", ["latency_ms", "Time"])
 def test_measurements_without_the_latency_are_told_what_they_have(sdla, saved, heading):
     message = sdla.refused("validate", "--measurements", saved(f"m,n,k,{heading}\n8,8,8,2\n"))

@@ -14,11 +14,10 @@ enum { MOST_ROWS = 40 };
 static sdla_status check_paths_differ(const sdla_invocation *invocation, const sdla_invocation *swept,
                                       sdla_error *error) {
   static const char *const written[] = {"db", "csv", "report"};
-  for (int i = 0; i < SDLA_COUNT(written); i++) {
-    SDLA_TRY(sdla_check_is_apart(invocation, sdla_given(invocation, written[i]), error));
+  for (int i = 0; i < SDLA_COUNT(written); i++)
     SDLA_TRY(sdla_check_is_apart(swept, sdla_given(invocation, written[i]), error));
-  }
-  return SDLA_OK;
+  /* The database is read too, so it is not among the reserved outputs. */
+  return sdla_check_is_apart(invocation, sdla_given(invocation, "db"), error);
 }
 
 static sdla_status run_sweep(sdla_invocation *invocation, sdla_error *error) {

@@ -24,6 +24,7 @@ enum {
   DILATION,
   BATCH,
   DTYPE,
+  PRECISION,
   COLUMNS
 };
 enum { MOST_LAYERS = 10000 };
@@ -46,7 +47,8 @@ static const sdla_csv_column columns[COLUMNS] = {
     {"Groups"},
     {"Dilation"},
     {"Batch", .aliases = "Batch Size"},
-    {"dtype", .aliases = "Data Type|Precision"},
+    {"dtype", .aliases = "Data Type"},
+    {"Precision"},
 };
 
 static const struct {
@@ -55,7 +57,8 @@ static const struct {
                      [GROUPS] = {"1", "use `op conv --shapes`"},
                      [DILATION] = {"1", "use `op conv --shapes`"},
                      [BATCH] = {"1", "use --batch"},
-                     [DTYPE] = {"", "use --dtype"}};
+                     [DTYPE] = {"", "use --dtype"},
+                     [PRECISION] = {"", "use --dtype"}};
 
 static const char *add_array(sdla_general *general, const char *label, sdla_array_use use, int rank,
                              const int64_t *shape) {
